@@ -5,7 +5,8 @@ if(LOCKSTEP_CUDA)
   if(CMAKE_CUDA_COMPILER)
     execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
     string(REGEX MATCH "release ([0-9.]+)" nvcc_release "${nvcc_banner}")
-    if(CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.1)
+    set(nvcc_version ${CMAKE_MATCH_1})
+    if(nvcc_version VERSION_GREATER_EQUAL 12.1)
       set(LOCKSTEP_HAS_CUDA ON)
     endif()
   endif()
@@ -16,9 +17,12 @@ if(LOCKSTEP_CUDA)
 endif()
 
 if(LOCKSTEP_HAS_CUDA)
-  # Later GPUs compile the PTX of 9.0 when they first load it.
+  # Later GPUs compile the PTX of 9.0 when they first load it, if their driver is as new as nvcc.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+    if(nvcc_version VERSION_GREATER_EQUAL 12.8) # which first knew Blackwell
+      list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+    endif()
   endif()
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)

@@ -26,7 +26,7 @@ struct TrainerOptions {
 // A CostEstimate is a candidate's training time, to within a factor of a few.
 struct CostEstimate {
   double cpu_seconds;  // This is for one thread. It is infinite if the settings ask for a GPU.
-  double gpu_seconds;  // This is for a candidate that has the GPU to itself.
+  double gpu_seconds;  // This is for a candidate among about a hundred, or fewer.
 };
 
 class Family {
@@ -58,7 +58,7 @@ class Family {
 struct TuneOptions {
   search::Config settings;
   Json given;  // The user has set these keys of the space.
-  bool on_gpu = false;
+  kernels::DeviceProperties device;
   bool for_tmva = false;  // If set, TMVA's MLP must be able to express the model.
 };
 

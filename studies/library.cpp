@@ -46,9 +46,12 @@ results::StudySummary run_study_on(const Table& events, const std::string& yaml,
 
 Table predict_table(const Table& events, const PredictOptions& options) {
   const io::RegisteredTable lent(io::MemoryColumns::of(events));
-  return studies::predict_file(
-      {options.database, lent.path(), options.study, options.result, {options.trial}},
-      options.warn);
+  return studies::predict_file({options.database,
+                                lent.path(),
+                                options.study,
+                                options.result,
+                                {.trial = options.trial, .device = {options.device}}},
+                               options.warn);
 }
 
 }  // namespace lockstep

@@ -10,7 +10,7 @@ file(GLOB on_each_backend RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
 list(APPEND on_each_backend
   support/backends.cpp support/chains.cpp support/fits.cpp support/samples.cpp
   engine/families/bnn/kernels_test.cpp engine/preprocessing/quantiles_test.cpp)
-foreach(name embedding gpu_paths lbfgs neuron_input population reference scoring streaming)
+foreach(name embedding gpu_paths layerwise lbfgs neuron_input population reference scoring streaming)
   list(APPEND on_each_backend engine/families/mlp/${name}_test.cpp)
 endforeach()
 add_library(lockstep_engine_tests OBJECT ${on_each_backend})

@@ -78,20 +78,19 @@ Predictions Ensemble::predictions(const Table& features) const {
 // It works in blocks of rows, whose inputs stay in the cache.
 Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
   constexpr size_t kBlockRows = 256;
-  std::vector<std::vector<size_t>> blocks;
-  std::map<int, size_t> open_block;
-  for (size_t row = 0; row < folds.size(); ++row) {
-    const auto [entry, is_new] = open_block.try_emplace(folds[row]);
-    if (is_new || blocks[entry->second].size() == kBlockRows) {
-      entry->second = blocks.size();
-      blocks.emplace_back();
-    }
-    blocks[entry->second].push_back(row);
-  }
+  std::map<int, std::vector<size_t>> rows_of_fold;
+  for (size_t row = 0; row < folds.size(); ++row) rows_of_fold[folds[row]].push_back(row);
   const size_t width = std::max(target_.classes.size(), target_.columns.size());
   Predictions all{width, std::vector<double>(folds.size() * width, NAN)};
+  std::vector<std::span<const size_t>> blocks;
+  for (const auto& [fold, rows] : rows_of_fold) {
+    if (delegate_ && delegate_(*this, fold, features, rows, all)) continue;
+    for (size_t first = 0; first < rows.size(); first += kBlockRows) {
+      blocks.emplace_back(&rows[first], std::min(kBlockRows, rows.size() - first));
+    }
+  }
   in_parallel(blocks.size(), folds.size() * members_.size() * kWorkPerRow, [&](size_t b) {
-    const std::vector<size_t>& rows = blocks[b];
+    const std::span<const size_t> rows = blocks[b];
     const Predictions mean = mean_of(features.select_compactly(rows), folds[rows.front()]);
     for (size_t i = 0; i < mean.rows(); ++i) {
       std::copy_n(&mean.values[i * width], width, &all.values[rows[i] * width]);
@@ -136,12 +135,19 @@ Names Ensemble::input_warnings(const Table& features) const {
       ->second;
 }
 
+std::vector<Ensemble::Member> Ensemble::members_of(int fold) const {
+  std::vector<Member> found;
+  std::ranges::copy_if(members_, std::back_inserter(found),
+                       [&](const Member& member) { return predicts(member, fold); });
+  return found;
+}
+
 std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
+  const std::vector<Member> members = members_of(fold);
   double total = 0;
-  for (const Member& member : members_) total += predicts(member, fold) ? member.weight : 0;
+  for (const Member& member : members) total += member.weight;
   std::vector<NetworkGroup> groups;
-  for (const Member& member : members_) {
-    if (!predicts(member, fold)) continue;
+  for (const Member& member : members) {
     for (NetworkGroup& group : model_as<NetworkExport>(*member.model).networks()) {
       group.coefficient *= member.weight / total;
       groups.push_back(std::move(group));

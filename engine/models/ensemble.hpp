@@ -44,8 +44,14 @@ class Ensemble final : public Model, public NetworkExport {
   // Predicts each row by the members of its own fold, or as predict() does for kAnyFold. A row
   // whose fold has no members is NaN.
   Predictions predict_by_fold(const Table& features, std::span<const int> folds) const;
-  // Returns the networks that predict a row of that fold.
+  // These two return what predicts a row of that fold.
+  std::vector<Member> members_of(int fold) const;
   std::vector<NetworkGroup> networks_of(int fold) const;
+
+  // It may write some rows' predictions by one fold's members, and returns whether it has.
+  using Delegate = std::function<bool(const Ensemble&, int fold, const Table& features,
+                                      std::span<const size_t> rows, Predictions& all)>;
+  void delegate(Delegate to) { delegate_ = std::move(to); }
 
  private:
   // If some members were refitted, only those predict new rows.
@@ -57,6 +63,7 @@ class Ensemble final : public Model, public NetworkExport {
   Target target_;
   std::vector<Member> members_;
   bool has_refits_;
+  Delegate delegate_;
   // An entry lists the members with one preprocessing, or else one that is no EncodedPredictor.
   std::vector<std::vector<size_t>> sharing_inputs_;
 };

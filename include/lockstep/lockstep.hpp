@@ -37,6 +37,7 @@ struct PredictOptions {
   std::optional<int64_t> trial;      // The default is the final model.
   Warn warn = warn_on_stderr;
   std::optional<int64_t> result;  // This is a number from `lockstep results`.
+  std::string device = "auto";    // A GPU predicts only large tables.
 };
 
 // Returns what `lockstep predict` would write for these events.

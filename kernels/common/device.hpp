@@ -47,6 +47,7 @@ struct DeviceProperties {
   int index = 0;  // This numbers the GPU, or the CPU's instruction set in instruction_sets().
   int host_threads = 1;
   bool has_tensor_cores = false;
+  double bytes_per_second = 0;  // This is the peak rate of a GPU's memory.
   // So many candidates train side by side at full speed: one for each thread or multiprocessor.
   size_t parallelism = 1;
   // A wave of so many candidates keeps the device busy, and still reports often.

@@ -1,6 +1,7 @@
 #include <stdexcept>
 
 #include "kernels/cuda/device.hpp"
+#include "kernels/cuda/mlp/predictor.hpp"
 
 namespace lockstep::kernels::cuda {
 
@@ -8,8 +9,14 @@ GpuQuery query_gpus() {
   return {0, "this lockstep was built without the CUDA toolkit", has_gpu_device_file()};
 }
 
-std::unique_ptr<Device> make_cuda_device(int /*index*/, int /*threads*/) {
+std::unique_ptr<Device> make_cuda_device(int /*index*/, int /*threads*/,
+                                         const GpuLimits& /*limits*/) {
   throw std::runtime_error(query_gpus().why_none);
+}
+
+std::unique_ptr<MlpPredictor> make_mlp_predictor(Device& /*device*/,
+                                                 std::span<const HostNetwork> /*networks*/) {
+  return nullptr;
 }
 
 }  // namespace lockstep::kernels::cuda

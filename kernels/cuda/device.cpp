@@ -13,7 +13,11 @@ namespace {
 
 class CudaDevice final : public Device {
  public:
-  using Device::Device;
+  CudaDevice(DeviceProperties properties, const cudaDeviceProp& gpu, double launch_seconds)
+      : Device(std::move(properties)), gpu_(gpu), launch_seconds_(launch_seconds) {}
+
+  const cudaDeviceProp& gpu() const { return gpu_; }
+  double launch_seconds() const { return launch_seconds_; }
 
   void clear(void* data, size_t bytes) override {
     check(cudaMemset(data, 0, bytes), "clearing GPU memory");
@@ -40,7 +44,17 @@ class CudaDevice final : public Device {
     clear(memory.get(), bytes);
     return memory;
   }
+
+ private:
+  cudaDeviceProp gpu_;
+  double launch_seconds_;
 };
+
+int attribute_of(int index, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, index), "reading the GPU's limits");
+  return value;
+}
 
 // The driver takes milliseconds to answer, so it is asked once for each GPU.
 const cudaDeviceProp& properties_of_gpu(int index) {
@@ -58,7 +72,11 @@ const cudaDeviceProp& properties_of_gpu(int index) {
 }  // namespace
 
 const cudaDeviceProp& gpu_properties(const Device& device) {
-  return properties_of_gpu(device.properties().index);
+  return dynamic_cast<const CudaDevice&>(device).gpu();
+}
+
+double launch_seconds(const Device& device) {
+  return dynamic_cast<const CudaDevice&>(device).launch_seconds();
 }
 
 GpuQuery query_gpus() {
@@ -72,18 +90,32 @@ GpuQuery query_gpus() {
   return {count, count == 0 ? "no GPU was found" : ""};
 }
 
-std::unique_ptr<Device> make_cuda_device(int index, int threads) {
+std::unique_ptr<Device> make_cuda_device(int index, int threads, const GpuLimits& limits) {
+  // A display's watchdog ends a launch after two seconds or more, and the screen waits meanwhile.
+  constexpr double kSecondsUnderWatchdog = 0.1;
   check(cudaSetDevice(index), "opening the GPU");
-  const cudaDeviceProp& gpu = properties_of_gpu(index);
-  return std::make_unique<CudaDevice>(DeviceProperties{
+  cudaDeviceProp gpu = properties_of_gpu(index);
+  if (limits.shared_bytes > 0) {
+    gpu.sharedMemPerMultiprocessor -= gpu.sharedMemPerBlockOptin - limits.shared_bytes;
+    gpu.sharedMemPerBlockOptin = limits.shared_bytes;
+  }
+  double seconds = limits.launch_seconds;
+  if (seconds == 0 && attribute_of(index, cudaDevAttrKernelExecTimeout) != 0) {
+    seconds = kSecondsUnderWatchdog;
+  }
+  // The clock is in kHz, and the bus makes two transfers in a cycle.
+  const double transfers = 2e3 * attribute_of(index, cudaDevAttrMemoryClockRate);
+  DeviceProperties properties{
       .name = std::string("cuda (") + gpu.name + ")",
       .is_gpu = true,
       .index = index,
       .host_threads = threads,
       // The kernel's own version counts: a build for older GPUs also runs on newer ones.
       .has_tensor_cores = attributes_of(records_kernel()).ptxVersion >= 80,
+      .bytes_per_second = transfers * gpu.memoryBusWidth / 8,
       .parallelism = static_cast<size_t>(gpu.multiProcessorCount),
-      .wave_size = size_t{32} * gpu.multiProcessorCount});
+      .wave_size = size_t{32} * gpu.multiProcessorCount};
+  return std::make_unique<CudaDevice>(std::move(properties), gpu, seconds);
 }
 
 void look_up(Device& /*device*/, const LookUpJob& job) {

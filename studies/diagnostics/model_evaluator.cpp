@@ -1,6 +1,7 @@
 #include "studies/diagnostics/model_evaluator.hpp"
 
 #include "engine/evaluation/supervised_metrics.hpp"
+#include "engine/models/on_gpu.hpp"
 #include "studies/final/interval.hpp"
 #include "studies/final/overtraining.hpp"
 #include "studies/final/test_scores.hpp"
@@ -26,7 +27,8 @@ double mean_log_density(const engine::Sample& events, const engine::Predictions&
 
 }  // namespace
 
-ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(study.events.target) {
+ModelEvaluator::ModelEvaluator(const Study& study, kernels::Device& device)
+    : study_(study), device_(device), target_(study.events.target) {
   const engine::Events& events = study.events;
   const bool plots_all = !study.spec().data.holds_out;
   seen_ = plots_all ? events.train
@@ -37,13 +39,18 @@ ModelEvaluator::ModelEvaluator(const Study& study) : study_(study), target_(stud
   }
 }
 
+engine::Predictions ModelEvaluator::predict(const engine::Model& model,
+                                            const Table& features) const {
+  return engine::OnGpu(model, device_)->predictions(features);
+}
+
 const engine::Predictions& ModelEvaluator::on_test(const engine::Model& model) {
-  if (on_test_.rows() == 0) on_test_ = model.predictions(study_.events.test.features);
+  if (on_test_.rows() == 0) on_test_ = predict(model, study_.events.test.features);
   return on_test_;
 }
 
 const engine::Predictions& ModelEvaluator::on_seen(const engine::Model& model) {
-  if (on_seen_.rows() == 0) on_seen_ = model.predictions(seen_.features);
+  if (on_seen_.rows() == 0) on_seen_ = predict(model, seen_.features);
   return on_seen_;
 }
 
@@ -87,7 +94,7 @@ results::ModelDiagnostics ModelEvaluator::diagnose(const engine::Model& model,
     if (is_tested) {
       measure_predictions(model, summary, diagnostics);
     } else {
-      validated = held_out.predict(model);
+      validated = held_out.predict(*engine::OnGpu(model, device_));
     }
     // Under cross-validation both samples are the same events, which the test does not allow.
     if (!is_tested && held_out.folds.empty()) {

@@ -10,8 +10,11 @@ namespace lockstep::studies {
 
 class ModelEvaluator {
  public:
-  // It copies the events that it needs before the trainer takes them. The study must outlive it.
-  explicit ModelEvaluator(const Study& study);
+  // It copies the events that it needs before the trainer takes them. The study and the device must
+  // outlive it.
+  ModelEvaluator(const Study& study, kernels::Device& device);
+
+  engine::Predictions predict(const engine::Model& model, const Table& features) const;
 
   // These two cache the model's predictions for diagnose(), so all calls must pass the same model.
   const engine::Predictions& on_test(const engine::Model& model);
@@ -31,6 +34,7 @@ class ModelEvaluator {
                            results::ModelDiagnostics& diagnostics);
 
   const Study& study_;
+  kernels::Device& device_;
   const engine::Target& target_;
   engine::Sample seen_;
   HeldOut held_out_;  // This is filled only if there are no test events.

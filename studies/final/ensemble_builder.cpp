@@ -279,7 +279,8 @@ void EnsembleBuilder::test(const engine::Ensemble& ensemble, const Finalist& sin
   } else {
     const engine::Ensemble alone(
         target_, {{(single.refits.empty() ? single.models : single.refits).back()}});
-    score_test_events(study_, alone.predictions(study_.events.test.features), evaluation.single);
+    score_test_events(study_, evaluator_.predict(alone, study_.events.test.features),
+                      evaluation.single);
   }
   evaluation.overtraining = evaluator_.check_against_test(ensemble);
 }

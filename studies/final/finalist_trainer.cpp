@@ -4,6 +4,7 @@
 
 #include "base/system/parallel.hpp"
 #include "engine/models/ensemble.hpp"
+#include "engine/models/on_gpu.hpp"
 #include "studies/final/ensemble_pool.hpp"
 #include "studies/run/wave.hpp"
 
@@ -208,7 +209,8 @@ void FinalistTrainer::predict(std::span<Finalist> finalists) {
   }
   in_parallel(tasks.size(), rows * engine::kWorkPerRow, [&](size_t i) {
     const auto [finalist, fold] = tasks[i];
-    finalist->held_out[fold] = finalist->models[fold]->predictions(held_out_[fold].features);
+    finalist->held_out[fold] = engine::OnGpu(*finalist->models[fold], context_.device)
+                                   ->predictions(held_out_[fold].features);
   });
   if (rows == 0) return;
   const double busy =

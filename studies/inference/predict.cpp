@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "engine/models/ensemble.hpp"
+#include "engine/models/on_gpu.hpp"
 #include "io/columns/rows.hpp"
 #include "io/csv/sample.hpp"
 #include "results/store/database/database.hpp"
@@ -120,13 +120,12 @@ std::vector<int> folds_by_features(const std::vector<results::RowFold>& rows, co
 // OutOfFold predicts each training event only with the models that never trained on it.
 class OutOfFold {
  public:
-  // The model must outlive it. Throws InputError unless the study is cross-validated.
-  OutOfFold(const results::StudyReader& reader, const engine::Model& model)
-      : ensemble_(dynamic_cast<const engine::Ensemble*>(&model)) {
+  // Throws InputError unless the study is cross-validated.
+  OutOfFold(const results::StudyReader& reader, const engine::Model& model) {
     const Json split =
         Json::parse(reader.study().definition).at("data").value("split", Json::object());
     folds_ = split.value("folds", 0);
-    if (folds_ == 0 || ensemble_ == nullptr) {
+    if (folds_ == 0 || dynamic_cast<const engine::Ensemble*>(&model) == nullptr) {
       refuse(
           "--out-of-fold needs cross-validation, and study {} has none. Run one with "
           "data.split.folds.",
@@ -141,7 +140,8 @@ class OutOfFold {
 
   // A row is known by its event number if the study was split by one, and else by its features.
   // All models predict a row that the study never trained on.
-  Table predict(const Table& features, const io::RowSource& source, const io::ReadOptions& options,
+  Table predict(const engine::Ensemble& ensemble, const Table& features,
+                const io::RowSource& source, const io::ReadOptions& options,
                 const Warn& warn) const {
     std::vector<int> folds;
     if (event_number_) {
@@ -153,7 +153,7 @@ class OutOfFold {
       folds = folds_by_features(rows_, features, source.file->path(), warn);
     }
     std::set<int> served{engine::Ensemble::kAnyFold};
-    for (const engine::Ensemble::Member& member : ensemble_->members()) served.insert(member.fold);
+    for (const engine::Ensemble::Member& member : ensemble.members()) served.insert(member.fold);
     if (const size_t lost =
             std::ranges::count_if(folds, [&](int fold) { return !served.contains(fold); });
         lost > 0) {
@@ -161,11 +161,10 @@ class OutOfFold {
           "{}: every model has trained on {} of {}, so their predictions are left empty.",
           source.file->path(), with_commas(lost), counted(folds.size(), "row")));
     }
-    return ensemble_->predict_by_fold(features, folds).table(ensemble_->target());
+    return ensemble.predict_by_fold(features, folds).table(ensemble.target());
   }
 
  private:
-  const engine::Ensemble* ensemble_;
   int folds_ = 0;
   std::optional<std::string> event_number_;  // This names the column.
   std::vector<results::RowFold> rows_;       // These follow the files' order.
@@ -186,14 +185,16 @@ Table predict_rows(const engine::Model& model, const results::StudyRecord& study
   check_positions(file, names_of(features.columns), study);
   const Table table = io::read_rows({&source, 1}, requests, options, warn).table;
   for (const std::string& warning : model.input_warnings(table)) warn(file.path() + ": " + warning);
+  const engine::OnGpu placed(model, request.model.device, static_cast<double>(table.rows()), warn);
   const auto predict = [&](const Table& rows) {
     return request.quantiles.empty()
-               ? model.predict(rows)
+               ? placed->predict(rows)
                : engine::model_as<engine::QuantilePredictor>(model).predict_quantiles(
                      rows, request.quantiles);
   };
   Table predictions = out_of_fold != nullptr && request.quantiles.empty()
-                          ? out_of_fold->predict(table, source, options, warn)
+                          ? out_of_fold->predict(dynamic_cast<const engine::Ensemble&>(*placed),
+                                                 table, source, options, warn)
                           : predict_until(request.model.stop, table, predict);
   return with_kept_columns(std::move(predictions), source, request.kept, options);
 }

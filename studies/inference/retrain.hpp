@@ -9,7 +9,7 @@ namespace lockstep::studies {
 
 struct ModelChoice {
   std::optional<int64_t> trial;  // The default is the final model.
-  // The rest are for training a trial again.
+  // The rest are for training a trial again. The device also predicts large tables.
   Names moved_data;                     // See reload_study.
   engine::DeviceChoice device;          // "auto" takes the kind that trained the trial.
   std::optional<std::string> encoding;  // It replaces the study's data.encoding.

@@ -8,13 +8,14 @@
 #include "engine/evaluation/scorer.hpp"
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/models/column_replacer.hpp"
-#include "engine/models/ensemble.hpp"
+#include "engine/models/on_gpu.hpp"
 #include "studies/diagnostics/held_out.hpp"
 
 namespace lockstep::studies {
 namespace {
 
-constexpr size_t kWorkPerPrediction = 4096;  // in bytes of equivalent work
+constexpr size_t kWorkPerPrediction = 4096;    // in bytes of equivalent work
+constexpr double kWorkPerEncodedCell = 10000;  // in multiply-adds, for all of a fold's members
 constexpr double kRoundingOfSums = 1e-11;
 
 constexpr size_t kMaxBytesAtOnce = size_t{64} << 20;
@@ -120,7 +121,8 @@ std::vector<double> scores_of_any_model(const engine::Target& target, const Held
 }  // namespace
 
 FeatureImportance rank_features(const Study& study, const engine::Model& model, size_t max_events,
-                                int shuffles) {
+                                int shuffles, const engine::DeviceChoice& device,
+                                const Warn& warn) {
   const engine::Target& target = study.events.target;
   HeldOut held_out = HeldOut::of(study.events, max_events).known_to(model);
   FeatureImportance found{.sample = held_out.events.size() > 0 ? "validation" : "training"};
@@ -146,8 +148,16 @@ FeatureImportance rank_features(const Study& study, const engine::Model& model, 
     kernels::RandomSequence(study.search.seed, kernels::Stream::kShuffle, index).shuffle(order);
     return {index / shuffles, features.columns[index / shuffles].select_compactly(order)};
   };
-  const auto scores_of = is_made_of_networks(model) ? scores_of_networks : scores_of_any_model;
-  std::vector<double> losses = scores_of(target, held_out, model, metric.name, count + 1, shuffled);
+  // A GPU predicts each shuffled table anew, which pays unless encoding it costs as much.
+  const double folds = std::max(study.events.fold_count(), 1);
+  const bool may_pay = engine::OnGpu::work_per_row(model) / folds >
+                       kWorkPerEncodedCell * static_cast<double>(features.columns.size());
+  const double rows = may_pay ? static_cast<double>(count * found.events) / folds : 0;
+  const engine::OnGpu placed(model, device, rows, warn);
+  const auto scores_of =
+      is_made_of_networks(model) && !placed.uses_gpu() ? scores_of_networks : scores_of_any_model;
+  std::vector<double> losses =
+      scores_of(target, held_out, *placed, metric.name, count + 1, shuffled);
   found.score = {metric.name, losses.back()};
   for (double& loss : losses) {
     loss = engine::oriented_score(metric.direction, found.score.value - loss);

@@ -2,6 +2,7 @@
 // are shuffled among the events (Breiman, 2001).
 #pragma once
 
+#include "lockstep/engine/devices.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep::studies {
@@ -21,6 +22,6 @@ struct FeatureImportance {
 
 // Uses about `max_events` events. Test events are not used, since a ranking leads to choices.
 FeatureImportance rank_features(const Study& study, const engine::Model& model, size_t max_events,
-                                int shuffles);
+                                int shuffles, const engine::DeviceChoice& device, const Warn& warn);
 
 }  // namespace lockstep::studies

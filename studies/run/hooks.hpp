@@ -47,7 +47,7 @@ struct RunHooks {
 
 struct RunContext {
   const Study& study;  // Its training and validation events have moved to the trainer.
-  const kernels::Device& device;
+  kernels::Device& device;
   engine::Trainer& trainer;
   const RunHooks& hooks;
   Stopwatch clock;

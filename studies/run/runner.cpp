@@ -78,7 +78,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   profile.enter(Phase::kPreprocessing);
   const Stopwatch clock = hooks.clock.value_or(Stopwatch());
   const results::StudyRecord record = record_of(study);
-  ModelEvaluator evaluator(study);
+  ModelEvaluator evaluator(study, device);
   std::optional<EnsembleBuilder> builder;
   if (study.final) builder.emplace(study, *study.final, evaluator);
   std::unique_ptr<engine::Trainer> trainer =

@@ -141,7 +141,8 @@ Json plan_search(const Study& study, const kernels::Device& device, const Search
   const Json space = given_space(request.given);
   auto [keys, sizes, length_key] =
       dynamic_cast<const engine::Tunable&>(*study.family)
-          .tune_space(study.events, {study.settings, space, device.is_gpu(), request.is_for_tmva});
+          .tune_space(study.events,
+                      {study.settings, space, device.properties(), request.is_for_tmva});
   if (!length_key.empty()) {
     if (request.seconds || request.trials) {
       refuse(

@@ -5,7 +5,9 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
 #include <cstring>
+#include <deque>
 #include <exception>
+#include <list>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -37,27 +39,35 @@ struct Thread {
   State state = kReady;
   Instruction instruction = nullptr;
   void* operands = nullptr;
-  std::vector<Copy> copies;
+  std::deque<std::vector<Copy>> copies{1};  // The last group is not committed yet.
 };
 
 class Block {
  public:
-  Block(size_t threads, size_t shared_bytes)
-      : threads_(threads),
+  Block(const ThreadIds& first, size_t shared_bytes, const Work& kernel)
+      : ids_(first),
+        threads_(first.block_size.x),
         shared_bytes_(shared_bytes),
-        memory_(shared_bytes + kGuardBytes, kPoison) {}
-
-  void run(const std::function<void()>& kernel) {
+        memory_(shared_bytes + kGuardBytes, kPoison) {
     for (Thread& thread : threads_) thread.resume = make_fiber(thread, kernel);
+  }
+
+  // Returns whether the block has ended.
+  bool run() {
+    ids = ids_;
     while (!all_are(threads_, Thread::kDone)) {
       const size_t warps = threads_.size() / kLanes;
-      for (size_t w = 0; w < warps; ++w) run_warp(ordered(w, warps));
+      for (; turn_ < warps; ++turn_) {
+        if (!run_warp(ordered(turn_, warps))) return false;
+      }
+      turn_ = 0;
       release_barrier();
     }
     const auto guard = std::span(memory_).last(kGuardBytes);
     if (!std::ranges::all_of(guard, [](std::byte found) { return found == kPoison; })) {
       fail("wrote past its shared memory");
     }
+    return true;
   }
 
   bool barrier(bool vote) {
@@ -108,11 +118,13 @@ class Block {
 
   size_t ordered(size_t index, size_t count) const { return reversed_ ? count - 1 - index : index; }
 
-  void run_warp(size_t warp) {
+  // Returns false if a lane polls.
+  bool run_warp(size_t warp) {
     const std::span lanes = std::span(threads_).subspan(warp * kLanes, kLanes);
     while (true) {
       for (size_t l = 0; l < kLanes; ++l) run_thread(warp * kLanes + ordered(l, kLanes));
-      if (all_are(lanes, Thread::kAtBarrier) || all_are(lanes, Thread::kDone)) return;
+      if (all_are(lanes, Thread::kAtBarrier) || all_are(lanes, Thread::kDone)) return true;
+      if (std::ranges::count(lanes, Thread::kReady, &Thread::state) > 0) return false;
       std::array<void*, kLanes> operands{};
       for (size_t l = 0; l < kLanes; ++l) {
         if (lanes[l].state != Thread::kAtInstruction ||
@@ -127,6 +139,7 @@ class Block {
   }
 
   void run_thread(size_t index) {
+    if (threads_[index].state != Thread::kReady) return;
     ids.thread.x = index;
     threads_[index].resume = std::move(threads_[index].resume).resume();
     if (error_) std::rethrow_exception(error_);
@@ -135,12 +148,15 @@ class Block {
   void release_barrier() {
     if (all_are(threads_, Thread::kDone)) return;
     if (!all_are(threads_, Thread::kAtBarrier)) fail("has a warp that missed a barrier");
+    for (Thread& thread : threads_) thread.state = Thread::kReady;
     outcome_ = std::exchange(votes_, false);
     // The order is Thue-Morse, so a loop with an even number of barriers meets both orders at each.
     reversed_ = std::popcount(++barriers_) % 2 == 1;
   }
 
+  ThreadIds ids_;
   std::vector<Thread> threads_;
+  size_t turn_ = 0;
   size_t shared_bytes_;
   std::vector<std::byte> memory_;
   std::exception_ptr error_;
@@ -152,13 +168,18 @@ Block* running = nullptr;
 
 }  // namespace
 
-void run_block(const ThreadIds& first, size_t shared_bytes, const std::function<void()>& kernel) {
-  ids = first;
-  Block block(ids.block_size.x, shared_bytes);
-  running = &block;
-  block.run(kernel);
+void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, const Work& kernel) {
+  std::list<Block> started;
+  for (unsigned next = 0; next < blocks || !started.empty();) {
+    if (next < blocks) {
+      started.emplace_front(ThreadIds{{0}, {next++}, {threads}, {blocks}}, shared_bytes, kernel);
+    }
+    started.remove_if([](Block& block) { return (running = &block)->run(); });
+  }
   running = nullptr;
 }
+
+void poll() { running->wait(Thread::kReady); }
 
 bool block_barrier(bool vote) { return running->barrier(vote); }
 
@@ -180,13 +201,16 @@ void start_copy(uint32_t to, const void* from, size_t bytes) {
   }
   const Copy copy{shared_bytes_at(to, bytes), from, bytes};
   std::fill_n(copy.to, bytes, kPoison);
-  running->current().copies.push_back(copy);
+  running->current().copies.back().push_back(copy);
 }
 
-void finish_copies() {
-  std::vector<Copy>& copies = running->current().copies;
-  for (const Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
-  copies.clear();
+void commit_copies() { running->current().copies.emplace_back(); }
+
+void finish_copies(size_t groups_left) {
+  for (auto& groups = running->current().copies; groups.size() > groups_left + 1;
+       groups.pop_front()) {
+    for (const Copy& copy : groups.front()) std::memcpy(copy.to, copy.from, copy.bytes);
+  }
 }
 
 }  // namespace lockstep::emulator

@@ -1,8 +1,9 @@
-// This file runs one CUDA thread block on the host, with a fiber for each thread.
+// This file runs CUDA thread blocks on the host, with a fiber for each thread.
 //
 // A warp runs as far as it can before the next gets its turn, and the order of warps and of lanes
 // changes between barriers. A missing barrier therefore gives wrong numbers. Shared memory starts
-// as NaN, and copies into it arrive only when they are waited for.
+// as NaN, and copies into it arrive only when they are waited for. A block runs until it ends or
+// polls, and only then does another start or go on.
 #pragma once
 
 #include <array>
@@ -36,7 +37,10 @@ struct ThreadIds {
 extern ThreadIds ids;
 
 // Throws std::logic_error if the threads misuse an instruction or wait for ever.
-void run_block(const ThreadIds& first, size_t shared_bytes, const std::function<void()>& kernel);
+void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, const Work& kernel);
+
+// Gives the other blocks their turns.
+void poll();
 
 // Returns whether any thread voted.
 bool block_barrier(bool vote);
@@ -66,6 +70,8 @@ std::byte* shared_memory();
 std::byte* shared_bytes_at(uint32_t address, size_t bytes);
 
 void start_copy(uint32_t to, const void* from, size_t bytes);
-void finish_copies();
+void commit_copies();
+// Finishes all but so many of the latest groups.
+void finish_copies(size_t groups_left);
 
 }  // namespace lockstep::emulator

@@ -18,7 +18,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-#define __shared__ static  // Blocks run one after another.
+#define __shared__ static  // A kernel whose blocks poll must keep nothing there meanwhile.
 
 #define threadIdx (lockstep::emulator::ids.thread)
 #define blockIdx (lockstep::emulator::ids.block)
@@ -120,8 +120,12 @@ inline long long __double_as_longlong(double value) { return std::bit_cast<long 
 inline double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-inline void atomicAdd(int* sum, int term) { *sum += term; }
-inline void atomicAdd(unsigned long long* sum, unsigned long long term) { *sum += term; }
+
+template <class T>
+T atomicAdd(T* sum, T term) {
+  return std::exchange(*sum, *sum + term);
+}
+
 inline unsigned long long atomicExch(unsigned long long* cell, unsigned long long value) {
   return std::exchange(*cell, value);
 }

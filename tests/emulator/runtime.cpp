@@ -48,8 +48,14 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   *properties = {.name = "emulated"};
   properties->multiProcessorCount = 1;
+  properties->memoryBusWidth = 128;
   properties->sharedMemPerMultiprocessor = size_t{228} << 10;
   properties->sharedMemPerBlockOptin = size_t{227} << 10;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = attribute == cudaDevAttrMemoryClockRate ? 1000000 : 0;
   return cudaSuccess;
 }
 
@@ -145,11 +151,8 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
                              size_t shared_bytes, cudaStream_t /*stream*/) {
   if (grid.x == 0 || shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
   const Work thread = lockstep::emulator::binders.at(kernel)(arguments[0]);
-  lockstep::emulator::submit([=] {
-    for (unsigned b = 0; b < grid.x; ++b) {
-      lockstep::emulator::run_block({{0}, {b}, {block.x}, {grid.x}}, shared_bytes, thread);
-    }
-  });
+  lockstep::emulator::submit(
+      [=] { lockstep::emulator::run_grid(grid.x, block.x, shared_bytes, thread); });
   return cudaSuccess;
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/families/mlp/parameters.hpp"
 #include "kernels/cuda/mlp/launch_plan.hpp"
+#include "kernels/cuda/mlp/layerwise/schedule.hpp"
 #include "kernels/cuda/mlp/select_kernel.hpp"
 
 namespace lockstep::kernels::cuda {
@@ -59,8 +60,6 @@ TEST(SelectKernel, TensorCoreKernelsFollowTheSize) {
   EXPECT_EQ((Network{{35, 64, 32, 1}, 30}.plan().kind), kShortChunks);
   EXPECT_EQ((Network{{35, 64, 32, 1}}.plan().kind), kChained);
   EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().kind), kWholeChunks);
-  EXPECT_EQ((Network{{512, 100, 17, 3}, 40}.plan().kind), kOffChip);
-  EXPECT_EQ((Network{{5, 2000, 2}, 40}.plan().row_tiles), 1);
   EXPECT_EQ((Network{{35, 20, 1}, 16}.plan().warps), 4);
   EXPECT_EQ((Network{{35, 65, 32, 1}}.plan().warps), 8);
   EXPECT_EQ((Network{{35, 100, 100, 1}}.plan().warps), 16);
@@ -105,14 +104,40 @@ TEST(SelectKernel, OnlineTrainingKeepsInRegistersWhatFits) {
   EXPECT_EQ((Network{{35, 128, 128, 1}, 1}.plan().row_tiles), 1);
 }
 
-TEST(SelectKernel, LargeStepsAndWideNetworksGoThroughCublas) {
+TEST(SelectKernel, LargeStepsSpreadOverBlocksAndTheLargestGoThroughCublas) {
   EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.uses_cublas()));
-  EXPECT_FALSE((Network{{35, 512, 512, 1}, 64}.uses_cublas()));
   EXPECT_TRUE((Network{{5, 2600, 1}, 20}.uses_cublas()));
-  EXPECT_TRUE((Network{{5, 2500, 1}, 20}.uses_cublas()));  // Tensor cores have no room for it.
-  EXPECT_FALSE((Network{{512, 128, 128, 1}, 1024}.uses_cublas()));
-  EXPECT_FALSE((Network{{35, 128, 128, 1}, 1024}.uses_cublas()));
-  EXPECT_TRUE((Network{{5, 32, 1}, 8200, UpdateRule::kSgd, false}.uses_cublas()));
+  EXPECT_EQ((Network{{35, 512, 512, 1}, 64}.name()), "layerwise");
+  EXPECT_EQ((Network{{35, 128, 128, 1}, 1024}.name()), "layerwise");
+  EXPECT_EQ((Network{{5, 32, 1}, 8200, UpdateRule::kSgd, false}.name()), "layerwise");
+  // The weights of these two have no room on the chip.
+  EXPECT_EQ((Network{{512, 100, 17, 3}, 40}.name()), "layerwise");
+  EXPECT_EQ((Network{{5, 2500, 1}, 20}.name()), "layerwise");
+}
+
+std::vector<int> blocks_of_each(const std::vector<Network>& networks, int blocks) {
+  std::vector<LayerwiseJob> jobs;
+  for (const Network& network : networks) {
+    MlpJob job = network.job();
+    job.until_epoch = job.config.epochs = 1;
+    jobs.push_back(make_layerwise_job(job, {network.problem()}));
+  }
+  std::vector<int> counts(jobs.size());
+  for (const int job : assign_blocks(jobs, blocks)) ++counts.at(job);
+  return counts;
+}
+
+TEST(PlanLaunches, LayerwiseNetworksShareTheBlocksByTheirWork) {
+  const Network wide{{256, 384, 384, 384, 1}, 256};
+  const Network tiny{{5, 8, 1}, 64};
+  EXPECT_EQ(blocks_of_each({5, wide}, 260), std::vector(5, 52));
+  EXPECT_EQ(blocks_of_each({300, wide}, 264), std::vector(300, 1));
+  // A network gets no more blocks than it has tiles.
+  EXPECT_EQ(blocks_of_each({tiny, wide}, 264), (std::vector{1, 102}));
+  // Even with more networks than blocks, the longest must not end alone.
+  std::vector<Network> crowd(8, {{35, 128, 128, 1}, 1024});
+  crowd.push_back(wide);
+  EXPECT_GT(blocks_of_each(crowd, 8).back(), 3);
 }
 
 TEST(PlanLaunches, LongBlocksOfAnyKindStartFirst) {
@@ -128,15 +153,16 @@ TEST(PlanLaunches, LongBlocksOfAnyKindStartFirst) {
   EXPECT_EQ(plan.launches.back().tier, LaunchPlan::kTiers - 1);
 }
 
-TEST(PlanLaunches, EveryBlockFitsItsGpu) {
+TEST(PlanLaunches, EveryBlockFitsItsGpuAndKeepsMixedPrecision) {
   for (const size_t shared_kib : {100, 164, 228}) {
     for (const int batch_size : {1, 16, 64, 1024}) {
       for (int width = 1; width < 3000; width += 1 + width / 8) {
         const Network network{
             {100, width, width, 20}, batch_size, UpdateRule::kAdam, true, shared_kib};
-        if (network.uses_cublas()) continue;
         const LaunchPlan plan =
             plan_launches(std::array{network.job()}, network.problem(), network.gpu());
+        EXPECT_NE(network.name(), "float32") << width;
+        if (plan.launches.empty()) continue;
         EXPECT_LE(plan.launches.at(0).grid.shared_bytes + kStaticSharedBytes,
                   network.gpu().sharedMemPerBlockOptin);
       }

@@ -54,7 +54,23 @@ TEST_F(Forecast, OnlyTheNetworksThatGoThroughCublasGetItsSpeed) {
   EXPECT_GT(gpu_seconds(1024, "mixed"), 3 * gpu_seconds(512, "mixed"));
   EXPECT_LT(gpu_seconds(2048, "mixed"), gpu_seconds(512, "mixed"));
   EXPECT_GT(gpu_seconds(200, "float32"), 3 * gpu_seconds(100, "float32"));
-  EXPECT_LT(gpu_seconds(300, "float32"), gpu_seconds(200, "float32"));
+  EXPECT_LT(gpu_seconds(2048, "float32"), gpu_seconds(512, "float32"));
+}
+
+TEST_F(Forecast, TuneExpectsLessOfAGpuWithoutTensorCoresOrWithSlowerMemory) {
+  const studies::Study study = workspace_.load();
+  const auto seconds_on = [&](bool has_tensor_cores, double bytes_per_second) {
+    const kernels::DeviceProperties gpu{.is_gpu = true,
+                                        .has_tensor_cores = has_tensor_cores,
+                                        .bytes_per_second = bytes_per_second,
+                                        .parallelism = 40};
+    return dynamic_cast<const engine::Tunable&>(*study.family)
+        .tune_space(study.events, {study.settings, Json::object(), gpu})
+        .sizes.back()
+        .seconds;
+  };
+  EXPECT_GT(seconds_on(false, 1e12), 1.5 * seconds_on(true, 1e12));
+  EXPECT_DOUBLE_EQ(seconds_on(true, 0.25e12), 4 * seconds_on(true, 1e12));
 }
 
 TEST_F(Forecast, MixedPrecisionNeedsTheGpu) {

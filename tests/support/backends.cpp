@@ -41,6 +41,13 @@ void OnEachBackend::SetUp() {
     }
     GTEST_SKIP() << error.what();
   }
+  if (const char* kib = std::getenv("LOCKSTEP_SHARED_KIB"); kib != nullptr && device_->is_gpu()) {
+    limit_gpu({.shared_bytes = std::stoi(kib) << 10});
+  }
+}
+
+void OnEachBackend::limit_gpu(const kernels::cuda::GpuLimits& limits) {
+  device_ = kernels::cuda::make_cuda_device(0, device_->properties().host_threads, limits);
   if (is_mixed() && !device_->properties().has_tensor_cores) {
     GTEST_SKIP() << "this GPU has no mixed precision";
   }

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/registry.hpp"
+#include "kernels/cuda/device.hpp"
 
 namespace lockstep::test {
 
@@ -22,11 +23,13 @@ std::vector<Backend> backends_without_tensor_cores();
 std::vector<Backend> fastest_backends();
 
 // Skips the test if this machine lacks the back end. With LOCKSTEP_REQUIRE_GPU=1, a missing GPU
-// fails it instead.
+// fails it instead. LOCKSTEP_SHARED_KIB gives a GPU's blocks no more shared memory than that.
 class OnEachBackend : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override;
 
+  // Replaces the device.
+  void limit_gpu(const kernels::cuda::GpuLimits& limits);
   static bool is_mixed() { return GetParam().precision == "mixed"; }
   std::unique_ptr<engine::Trainer> prepare(const engine::Events& events,
                                            const std::string& objective,

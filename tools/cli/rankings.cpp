@@ -45,7 +45,7 @@ Ranking feature_ranking(const results::StudyReader& reader, const studies::Model
   const std::unique_ptr<engine::Model> model = studies::chosen_model(reader, choice, warn);
   const studies::FeatureImportance found = studies::rank_features(
       studies::reload_study(reader.study(), choice.moved_data, ignore_warnings, choice.encoding),
-      *model, events, kShuffles);
+      *model, events, kShuffles, choice.device, warn);
   Ranking ranking{
       fmt::format("Features, by how much worse than {} {} gets when each is shuffled ({}):",
                   format_number(found.score.value), found.score.name,

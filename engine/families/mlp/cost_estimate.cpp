@@ -7,8 +7,8 @@
 #include "engine/data/encoding.hpp"
 #include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
-#include "kernels/common/mlp/cublas_threshold.hpp"
 #include "kernels/common/mlp/muon.hpp"
+#include "kernels/common/mlp/step_thresholds.hpp"
 
 namespace lockstep::engine::mlp {
 namespace {
@@ -23,24 +23,15 @@ struct Network {
   double muon_products;  // A step takes so many more multiply-adds.
 };
 
-bool goes_through_cublas(const Network& network) {
-  int64_t large_step = kernels::kCublasFp32Threshold;
-  if (network.on_tensor_cores) {
-    large_step = network.parameters > kParametersOnChip ? kernels::kCublasOffChipThreshold
-                                                        : kernels::kCublasOnChipThreshold;
-  }
-  return network.is_ordinary &&
-         (network.units > kernels::kMaxUnitsPerBlock ||
-          network.parameters * network.batch_size >= static_cast<double>(large_step));
-}
-
-// These two give seconds for each event. Each layer costs a wait, and each weight some arithmetic.
+// These three give seconds for each event. Each layer costs a wait, and each weight some
+// arithmetic.
 double on_a_thread(const Network& network) {
   const double wait = 10e-9 + 20e-9 / network.batch_size;
   return network.layers * wait + network.parameters * (1 + 1 / network.batch_size) / 15e9 +
          network.muon_products / network.batch_size / 45e9;
 }
 
+// The network has one multiprocessor, as in a full wave. In a smaller one it is quicker.
 double in_the_layerwise_kernel(const Network& network) {
   const double slowdown = network.on_tensor_cores ? 1 : 8;
   const double waits = network.layers * (network.muon_products > 0 ? 25e-6 : 15e-6);
@@ -50,7 +41,13 @@ double in_the_layerwise_kernel(const Network& network) {
 
 double on_a_gpu(const Network& network) {
   if (!network.is_basic) return in_the_layerwise_kernel(network);
-  if (goes_through_cublas(network)) return 100e-6 / network.batch_size + network.parameters / 10e12;
+  const auto step = static_cast<int64_t>(std::min(network.parameters * network.batch_size, 1e18));
+  if (network.is_ordinary && kernels::suits_cublas(network.units, step)) {
+    return 100e-6 / network.batch_size + network.parameters / 10e12;
+  }
+  if (network.is_ordinary && kernels::outgrows_a_block(step, network.on_tensor_cores)) {
+    return in_the_layerwise_kernel(network);
+  }
   const double chunk = std::min(network.batch_size, 64.0);
   const double in_a_block =
       network.on_tensor_cores && network.batch_size > 1

@@ -1,4 +1,4 @@
-// An MlpModel is a trained MLP. It predicts in float32 on the CPU, whatever trained it.
+// An MlpModel is a trained MLP. It predicts in float32, whatever trained it.
 #pragma once
 
 #include "engine/data/encoding.hpp"
@@ -32,6 +32,10 @@ class MlpModel final : public Model, public NetworkExport, public EncodedPredict
     return Predictions::of(encoding_, outputs(inputs));
   }
   Json json() const override;
+
+  const Encoding& encoding() const { return encoding_; }
+  kernels::MlpShape shape() const { return architecture_.shape(); }
+  const float* job_weights() const { return weights_.data(); }
 
  private:
   // Returns each layer as a row of outputs per input, and then the biases. Any embedding follows.

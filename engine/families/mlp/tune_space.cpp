@@ -123,7 +123,7 @@ Json presets_for(const Json& space, const TuneOptions& options) {
              {"periodic_embedding", 0}, {"input_gains", "off"}};
   Json other = Json::object();
   // A few threads have too few trials to find out what usually helps.
-  if (!options.on_gpu) {
+  if (!options.device.is_gpu) {
     plain["target_statistics"] = "off";
     other["input_gains"] = "on";
   }
@@ -142,10 +142,24 @@ Json presets_for(const Json& space, const TuneOptions& options) {
   return presets;
 }
 
+// The forecast reads only the device's fixed properties, so a rerun plans the same sizes. A GPU's
+// steps wait on its memory, of which the estimate gives each multiprocessor an H100's share.
+double seconds_of(const search::Config& config, const Workload& workload,
+                  const TuneOptions& options) {
+  constexpr double kAssumedBytesPerSecond = 25e9;
+  const kernels::DeviceProperties& device = options.device;
+  if (!device.is_gpu) return estimate_cost(config, workload, options.settings).cpu_seconds;
+  search::Config settings = options.settings;
+  if (!device.has_tensor_cores) settings.set("precision", "float32");
+  const double own = device.bytes_per_second / static_cast<double>(device.parallelism);
+  return estimate_cost(config, workload, settings).gpu_seconds *
+         std::max(kAssumedBytesPerSecond / own, 1.0);
+}
+
 // `config` is a typical one.
 std::vector<TrialSize> sizes_for(const DataShape& shape, const Workload& workload,
                                  search::Config config, const TuneOptions& options) {
-  const SizeLimits& limits = options.on_gpu ? kLimitsOnGpu : kLimitsOnCpu;
+  const SizeLimits& limits = options.device.is_gpu ? kLimitsOnGpu : kLimitsOnCpu;
   std::vector<TrialSize> sizes;
   for (int size_number = 0;; ++size_number) {
     const double steps = kFirstSteps * std::pow(kStepsRatio, size_number);
@@ -158,9 +172,8 @@ std::vector<TrialSize> sizes_for(const DataShape& shape, const Workload& workloa
                                   limits.epochs);
     config.set("hidden", search::Layers(3, width));
     config.set("epochs", int64_t{epochs});
-    const CostEstimate cost = estimate_cost(config, workload, options.settings);
-    TrialSize& size = sizes.emplace_back(TrialSize{
-        {{"hidden", width / kUnitWidth}}, options.on_gpu ? cost.gpu_seconds : cost.cpu_seconds});
+    TrialSize& size = sizes.emplace_back(
+        TrialSize{{{"hidden", width / kUnitWidth}}, seconds_of(config, workload, options)});
     if (options.given.contains("epochs")) continue;
     size.factors["epochs"] = epochs;
     size.factors["patience"] = std::max(epochs / kEpochsPerPatience, 2);
@@ -183,7 +196,7 @@ Json category_space(const Json& given) {
 }
 
 TuneSpace tune_space(const Events& events, const TuneOptions& options) {
-  const DataShape shape = shape_of(events, options.on_gpu);
+  const DataShape shape = shape_of(events, options.device.is_gpu);
   const bool has_few = shape.events < kFewEvents;
   std::vector<search::Layers> networks{search::Layers(3, kUnitWidth),
                                        search::Layers(2, kUnitWidth)};
@@ -198,7 +211,7 @@ TuneSpace tune_space(const Events& events, const TuneOptions& options) {
              {"batch_size", shape.batch_size},
              {"epochs", 1}};
   // A few threads have too few trials to spend any on what is seldom better.
-  if (options.on_gpu) {
+  if (options.device.is_gpu) {
     space["schedule"] = {"cosine", "constant"};
     if (!has_few) space["dropout"] = {0, 0.1};
   }
@@ -212,7 +225,7 @@ TuneSpace tune_space(const Events& events, const TuneOptions& options) {
     space["activation"] = "relu";
     space["scaling"] = "standard";
   } else {
-    add_encodings(shape, options.on_gpu, space);
+    add_encodings(shape, options.device.is_gpu, space);
   }
 
   const bool is_basic = allows_only_basic(options.given);

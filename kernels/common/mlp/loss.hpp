@@ -16,6 +16,12 @@ struct OutputSpanOf {
   int stride, count;
 
   LOCKSTEP_PORTABLE T& operator[](int index) const { return *row_of(first, index, stride); }
+
+  // Threads that share an event each take some outputs, and hide these four with their own.
+  static constexpr int kStep = 1;
+  LOCKSTEP_PORTABLE static int begin() { return 0; }
+  LOCKSTEP_PORTABLE static T sum(T own) { return own; }
+  LOCKSTEP_PORTABLE static T max(T own) { return own; }
 };
 
 template <class T>
@@ -24,16 +30,16 @@ struct LossOf {
   T smoothing;  // Label smoothing spreads this fraction of a label evenly over all classes.
 
   // Returns the unweighted loss and overwrites the outputs with its gradient. target[k] is a T.
-  template <class Math, class Targets>
-  LOCKSTEP_PORTABLE T differentiate(Head head, OutputSpanOf<T> z, Targets target) const {
+  template <class Math, class Outputs = OutputSpanOf<T>, class Targets>
+  LOCKSTEP_PORTABLE T differentiate(Head head, Outputs z, Targets target) const {
     if (head == Head::kBinary) return binary<Math>(z[0], target[0]);
     if (head == Head::kSoftmax) return softmax<Math>(z, target[0]);
     T loss{};
-    for (int k = 0; k < z.count; ++k) {
+    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
       z[k] -= target[k];
       loss += 0.5F * z[k] * z[k];
     }
-    return loss;
+    return Outputs::sum(loss);
   }
 
  private:
@@ -53,37 +59,43 @@ struct LossOf {
     return 0.5F * (p - target) * (p - target);
   }
 
-  template <class Math>
-  LOCKSTEP_PORTABLE T softmax(OutputSpanOf<T> z, T label) const {
+  template <class Math, class Outputs>
+  LOCKSTEP_PORTABLE T softmax(Outputs z, T label) const {
     const T one = T{} + 1.0F;
     const T floor = Math::divide(smoothing, one * static_cast<float>(z.count));
     const T peak = floor + (one - smoothing);
     const auto target = [&](int k) { return label == static_cast<float>(k) ? peak : floor; };
-    T top = z[0];
-    for (int k = 1; k < z.count; ++k) top = greater(top, z[k]);
+    T top = z[Outputs::begin()];
+    for (int k = Outputs::begin() + Outputs::kStep; k < z.count; k += Outputs::kStep)
+      top = greater(top, z[k]);
+    top = Outputs::max(top);
     T total{};
     T expected_logit{};
-    for (int k = 0; k < z.count; ++k) {
+    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
       const T shifted = z[k] - top;  // It is at most 0, so exp cannot overflow.
       expected_logit += target(k) * shifted;
       z[k] = Math::exp(shifted);
       total += z[k];
     }
+    total = Outputs::sum(total);
     const T inverse_total = Math::divide(one, total);
     if (kind == LossKind::kCrossEntropy) {
-      for (int k = 0; k < z.count; ++k) z[k] = z[k] * inverse_total - target(k);
-      return Math::log(total) - expected_logit;
+      for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep)
+        z[k] = z[k] * inverse_total - target(k);
+      return Math::log(total) - Outputs::sum(expected_logit);
     }
     T loss{};
     T mean_error{};
-    for (int k = 0; k < z.count; ++k) {
+    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
       z[k] *= inverse_total;
       const T error = z[k] - target(k);
       loss += 0.5F * error * error;
       mean_error += z[k] * error;
     }
-    for (int k = 0; k < z.count; ++k) z[k] *= z[k] - target(k) - mean_error;
-    return loss;
+    mean_error = Outputs::sum(mean_error);
+    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep)
+      z[k] *= z[k] - target(k) - mean_error;
+    return Outputs::sum(loss);
   }
 };
 

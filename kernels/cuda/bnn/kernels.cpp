@@ -1,6 +1,7 @@
 // This file chooses the kernel, the memory and the number of blocks for each BNN chain.
 #include "kernels/common/bnn/kernels.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 #include <vector>
@@ -13,6 +14,10 @@ namespace lockstep::kernels::cuda {
 namespace {
 
 constexpr int kBnnVariantCount = kFp32Variant + 1;
+
+static_assert(std::ranges::all_of(kBnnVariants, [](const BnnVariant& variant) {
+  return variant.shared_bytes() + kStaticSharedBytes <= kMinMixedSharedBytes;
+}));
 
 bool holds(const BnnVariant& largest, const BnnShape& shape) {
   for (int l = 0; l < lesser(shape.hidden, kBnnMaxHidden); ++l) {
@@ -98,9 +103,7 @@ class CudaBnnKernels final : public BnnKernels {
  private:
   int variant_of(const BnnShape& shape) const {
     if (!records_) return kFp32Variant;
-    const auto fits = [&](const BnnVariant& largest) {
-      return holds(largest, shape) && largest.shared_bytes() <= shared_capacity_;
-    };
+    const auto fits = [&](const BnnVariant& largest) { return holds(largest, shape); };
     return static_cast<int>(std::ranges::find_if(kBnnVariants, fits) - std::begin(kBnnVariants));
   }
 

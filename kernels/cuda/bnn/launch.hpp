@@ -60,8 +60,11 @@ struct BnnVariant {
   LOCKSTEP_PORTABLE constexpr int slots() const { return output_transposed(tiles); }
 
   // Shared memory holds each slot's operands, its running totals, two batches of each warp's sums,
-  // and each slot's indices.
+  // and each slot's indices. Large variants have shorter batches, to fit every GPU.
   LOCKSTEP_PORTABLE constexpr int batch() const {
+    constexpr int kManySlots = 32;
+    constexpr int kShortBatch = 5;
+    if (slots() > kManySlots) return kShortBatch;
     return summed() < kBnnWarps ? summed() : kBnnWarps;
   }
   LOCKSTEP_PORTABLE constexpr int totals_at() const { return slots() * kWarpSize * 16; }

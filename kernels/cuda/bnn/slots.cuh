@@ -49,7 +49,7 @@ class Slots {
     return shared_at<uint2>(0)[(2 * slot + which) * kWarpSize + lane];
   }
 
-  // Adds up the warps' sums in order, and calls take(slot, totals) in one warp for each slot. The
+  // Adds up the warps' sums in order, and calls take(slot, totals) in warp slot % kBnnWarps. The
   // batches are double-buffered, so each needs only one barrier.
   template <class Take>
   __device__ __forceinline__ static void add_up(const float (&sums)[kVariant.summed()][4],
@@ -65,12 +65,13 @@ class Slots {
         batch[i * kBnnThreads + threadIdx.x] = {sum[0], sum[1], sum[2], sum[3]};
       }
       __syncthreads();
-      if (first + warp_index() >= kVariant.summed()) continue;
-      batch += warp_index() * kBnnThreads + lane_index();
+      const int own = (warp_index() - first) & (kBnnWarps - 1);
+      if (own >= lesser(kVariant.batch(), kVariant.summed() - first)) continue;
+      batch += own * kBnnThreads + lane_index();
       float4 totals = batch[0];
 #pragma unroll
       for (int warp = 1; warp < kBnnWarps; ++warp) totals = plus(totals, batch[warp * kWarpSize]);
-      take(first + warp_index(), totals);
+      take(first + own, totals);
     }
   }
 

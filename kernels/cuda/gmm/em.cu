@@ -12,9 +12,10 @@
 namespace lockstep::kernels::cuda {
 namespace {
 
+template <int kMinEvents>
 struct GmmTile : BlockTeam {
   static constexpr int kSubteamSize = kWarpSize;
-  static constexpr int kInterleave = kMinGmmTile / kSubteamSize;
+  static constexpr int kInterleave = kMinEvents / kSubteamSize;
 
   int events, rows;
 
@@ -71,10 +72,11 @@ __device__ __forceinline__ void pass_part(const GmmLaunch& launch, Add add) {
   add(job, part * size, part * size + lesser(size, job.events.count - part * size), sums);
 }
 
+template <int kMinEvents>
 __global__ void __launch_bounds__(kGmmThreads) pass_gmm_parts(const GmmLaunch launch) {
   pass_part(launch, [&](const GmmJob& job, int begin, int end, double* sums) {
-    GmmTile tile(launch.tile, job.shape.padded());
-    GmmPass<GmmTile> pass(job, tile, sums);
+    GmmTile<kMinEvents> tile(launch.tile, job.shape.padded());
+    GmmPass pass(job, tile, sums);
     for (int first = begin; first < end; first += tile.events) {
       BlockTeam::for_each_cell(tile.rows + 1, tile.events / 4, [&](int row, int quad) {
         const float* from = row_of(job.events.columns, row, job.events.stride()) + first;
@@ -115,7 +117,8 @@ Kernel<GmmLaunch> gmm_parts_kernel(GmmVariant kind) {
       return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kFull>);
     case GmmVariant::kTwoQuadsDiagonal:
       return ptx::entry(pass_narrow_parts<2 * kQuad, Covariance::kDiagonal>);
-    default: return ptx::entry(pass_gmm_parts);
+    case GmmVariant::kShortTile: return ptx::entry(pass_gmm_parts<kShortGmmTile>);
+    default: return ptx::entry(pass_gmm_parts<kMinGmmTile>);
   }
 }
 

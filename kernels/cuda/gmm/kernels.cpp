@@ -37,7 +37,10 @@ struct GmmPlan {
     }
     int events = GmmEvents::kPadding;
     while (events > kMinGmmTile && bytes_of(events * rows) > kUsualBytes) events /= 2;
-    return {GmmVariant::kGeneral, events, bytes_of(events * rows)};
+    if (bytes_of(events * rows) <= limit) {
+      return {GmmVariant::kGeneral, events, bytes_of(events * rows)};
+    }
+    return {GmmVariant::kShortTile, kShortGmmTile, bytes_of(kShortGmmTile * rows)};
   }
 
   auto operator<=>(const GmmPlan&) const = default;
@@ -69,7 +72,7 @@ void fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& st
     std::map<GmmPlan, size_t> counts;
     for (const int i : active) ++counts[plan_of(i)];
     for (const auto& [plan, count] : counts) {
-      require_shared_bytes(gmm_parts_kernel(plan.kernel), gpu, plan.shared_bytes, "this mixture");
+      allow_shared_bytes(gmm_parts_kernel(plan.kernel), max_shared_bytes(gpu));
     }
     const LaunchConfig step_grid{active.size(),
                                  std::min(round_up(max_sums, kGmmThreads), kMaxGmmStepThreads)};

@@ -9,6 +9,7 @@ namespace lockstep::kernels::cuda {
 constexpr int kGmmThreads = 128;
 constexpr int kMaxGmmStepThreads = 512;
 constexpr int kMinGmmTile = 128;
+constexpr int kShortGmmTile = kWarpSize;  // It serves where shared memory has no room for that.
 
 // Mixtures up to these sizes have kernels that keep the dimensions in registers.
 constexpr int kMaxNarrowDimensions = 2 * kQuad;
@@ -16,7 +17,7 @@ constexpr int kMaxNarrowComponents = 32;
 constexpr int kNarrowTile = 4 * kGmmThreads;
 constexpr int kNarrowRow = kNarrowTile + 4;  // The 4 put components in different banks.
 
-enum class GmmVariant : int { kGeneral, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
+enum class GmmVariant : int { kGeneral, kShortTile, kOneQuad, kTwoQuadsDense, kTwoQuadsDiagonal };
 
 struct GmmLaunch {
   const GmmJob* jobs;

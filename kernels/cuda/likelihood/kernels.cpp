@@ -30,8 +30,12 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
     const auto budget = static_cast<int>(gpu.sharedMemPerBlockOptin) / 2 - kStaticSharedBytes;
     while (threads_ > kWarpSize && bytes() > budget) threads_ /= 2;
     shared_bytes_ = bytes();
-    require_shared_bytes(fit_parts_kernel(), gpu, shared_bytes_, "this model");
-    require_shared_bytes(fit_chains_kernel(), gpu, shared_bytes_, "this model");
+    if (shared_bytes_ > max_shared_bytes(gpu)) {
+      throw std::runtime_error(std::string("this model is too large for the shared memory of ") +
+                               gpu.name + ". Use --device cpu.");
+    }
+    allow_shared_bytes(fit_parts_kernel(), max_shared_bytes(gpu));
+    allow_shared_bytes(fit_chains_kernel(), max_shared_bytes(gpu));
   }
 
   size_t scratch_bytes(const LikelihoodEvents& events) const override {

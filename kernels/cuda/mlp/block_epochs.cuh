@@ -28,7 +28,7 @@ __device__ __forceinline__ void run_window(Network& network, const MlpLaunch& la
   const MlpJob& job = jobs[own];
   const bool leads_job = team.rank() * kJobsPerBlock == own * team.size();
 
-  while (__syncthreads_or(needs_epoch(job)) && (window.streamed || !team.stop_requested())) {
+  while (__syncthreads_or(needs_epoch(job)) && (!window.repeats || !team.stop_requested())) {
     const bool active = needs_epoch(job);
     if (active && leads_job) job.progress->seconds -= team.clock();
     double loss = window.starts_epoch ? 0 : carried_losses(job)[team.rank()];
@@ -42,7 +42,7 @@ __device__ __forceinline__ void run_window(Network& network, const MlpLaunch& la
       }
     }
     if (active && leads_job) job.progress->seconds += team.clock();
-    if (window.streamed) return;
+    if (!window.repeats) return;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/cuda/mlp/fp32/layout.hpp"
+#include "kernels/cuda/mlp/layerwise/schedule.hpp"
 
 namespace lockstep::kernels::cuda {
 namespace {
@@ -28,6 +29,7 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   upload(plans_, std::as_bytes(std::span(plan.plans)));
   set_stop(false);
   launches_ = plan.launches;
+  layerwise_.reset();
   std::array<size_t, LaunchPlan::kTiers> used{};
   for (LaunchPlan::Launch& entry : launches_) {
     std::vector<CudaStream>& streams = streams_.at(entry.tier);
@@ -42,6 +44,35 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   }
 }
 
+void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs) {
+  if (jobs.empty()) return;
+  const bool is_mixed = jobs.front().launch.problem.mixed_precision;
+  const Kernel<LayerwiseLaunch> kernel = layerwise_kernel(is_mixed);
+  LaunchConfig grid{.threads = kLayerwiseWarps * kWarpSize,
+                    .shared_bytes = work_area_bytes(is_mixed) + kLayerwiseStateBytes,
+                    .stream = stream_.get()};
+  allow_shared_bytes(kernel, grid.shared_bytes);
+  const cudaDeviceProp& gpu = gpu_properties(device_);
+  const bool fit_two = 2 * (grid.shared_bytes + kStaticSharedBytes) <=
+                       static_cast<int>(gpu.sharedMemPerMultiprocessor);
+  const int blocks = (fit_two ? 2 : 1) * gpu.multiProcessorCount;
+  std::vector<int> assignments = assign_blocks(jobs, blocks);
+  const auto count = static_cast<int>(assignments.size());
+  grid.blocks = std::min(blocks, count);
+  assignments.push_back(0);  // This counts those that are taken.
+  upload(layerwise_jobs_, std::as_bytes(jobs));
+  upload(assignments_, std::as_bytes(std::span(assignments)));
+  auto* uploaded = reinterpret_cast<int*>(assignments_.memory.get());
+  layerwise_ = {kernel,
+                grid,
+                {.jobs = reinterpret_cast<LayerwiseJob*>(layerwise_jobs_.memory.get()),
+                 .taken = uploaded + count,
+                 .assignments = uploaded,
+                 .job_count = static_cast<int>(jobs.size()),
+                 .assignment_count = count,
+                 .stop = reinterpret_cast<const int*>(stop_flag_.get())}};
+}
+
 void BlockTrainer::start(MlpLaunch launch) {
   launch.stop = reinterpret_cast<const int*>(stop_flag_.get());
   for (const LaunchPlan::Launch& entry : launches_) {
@@ -49,38 +80,47 @@ void BlockTrainer::start(MlpLaunch launch) {
     launch.plans = reinterpret_cast<const TensorCorePlan*>(plans_.memory.get()) + entry.first_plan;
     launch_kernel(entry.kernel, entry.grid, launch);
   }
+  // Its blocks keep their multiprocessors to the end, so they come last.
+  if (layerwise_) launch_kernel(layerwise_->kernel, layerwise_->grid, layerwise_->argument);
 }
 
 void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
   const auto sleep_after = std::chrono::steady_clock::now() + kBusyWait;
+  std::vector<cudaStream_t> streams;
   for (const BlockTrainer* trainer : trainers) {
-    for (const LaunchPlan::Launch& launch : trainer->launches_) {
-      cudaError_t status = cudaSuccess;
-      while ((status = cudaStreamQuery(launch.grid.stream)) == cudaErrorNotReady) {
-        if (stop.raised()) {
-          for (BlockTrainer* each : trainers) each->set_stop(true);
-        }
-        if (std::chrono::steady_clock::now() > sleep_after) {
-          std::this_thread::sleep_for(kPollInterval);
-        }
+    for (const LaunchPlan::Launch& one : trainer->launches_) streams.push_back(one.grid.stream);
+    if (trainer->layerwise_) streams.push_back(trainer->stream_.get());
+  }
+  for (cudaStream_t stream : streams) {
+    cudaError_t status = cudaSuccess;
+    while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady) {
+      if (stop.raised()) {
+        for (BlockTrainer* each : trainers) each->set_stop(true);
       }
-      check(status, "training");
+      if (std::chrono::steady_clock::now() > sleep_after)
+        std::this_thread::sleep_for(kPollInterval);
     }
+    check(status, "training");
   }
 }
 
-void BlockTrainer::run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch) {
+void BlockTrainer::start_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch) {
   if (jobs.empty()) return;
   launches_.clear();
-  upload(jobs_, std::as_bytes(jobs));
-  launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get());
-  launch_kernel(kernel, {jobs.size(), kFp32Warps * kWarpSize, sort_bytes(kFp32Warps)}, launch);
-  check(cudaStreamSynchronize(nullptr), "running a kernel");
+  layerwise_.reset();
+  std::byte* copies = jobs_.reserve(jobs.size_bytes());
+  // The driver stages pageable memory before it returns.
+  check(cudaMemcpyAsync(copies, jobs.data(), jobs.size_bytes(), cudaMemcpyHostToDevice,
+                        stream_.get()),
+        "copying to the GPU");
+  launch.jobs = reinterpret_cast<const MlpJob*>(copies);
+  launch_kernel(
+      kernel, {jobs.size(), kFp32Warps * kWarpSize, sort_bytes(kFp32Warps), stream_.get()}, launch);
 }
 
 void BlockTrainer::upload(DeviceArray& array, std::span<const std::byte> contents) {
-  if (contents.size() > array.bytes) array = {allocate_on_gpu(contents.size()), contents.size()};
-  if (!contents.empty()) device_.upload(array.memory.get(), contents.data(), contents.size());
+  if (contents.empty()) return;
+  device_.upload(array.reserve(contents.size()), contents.data(), contents.size());
 }
 
 }  // namespace lockstep::kernels::cuda

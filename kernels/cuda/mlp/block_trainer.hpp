@@ -1,10 +1,12 @@
-// This file launches the kernels that give each job a block, each launch on a stream of its own.
+// This file launches the kernels that train jobs by themselves, each launch on a stream of its own.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <set>
 
 #include "kernels/cuda/mlp/launch_plan.hpp"
+#include "kernels/cuda/mlp/layerwise/launch.hpp"
 
 namespace lockstep::kernels::cuda {
 
@@ -14,18 +16,33 @@ class BlockTrainer {
 
   // Uploads the jobs for the calls of start() that follow.
   void load(const LaunchPlan& plan, const MlpLaunch& launch);
+  // Adds a launch of these jobs for the next call of start(). They may have different problems, but
+  // of one precision.
+  void load_layerwise(std::span<const LayerwiseJob> jobs);
   void start(MlpLaunch launch);
   // Waits for all launches. It passes `stop` on to the kernels, which finish their epochs first.
   static void wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
 
-  // Runs a block for each job on the default stream, and discards what was loaded.
-  void run_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch);
+  // Starts a block for each job, and discards what was loaded. Any copy of the device waits for it,
+  // but another trainer's start_once() does not.
+  void start_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch);
 
  private:
-  // This array only grows. It takes under 1 KiB a job, and does not count towards the memory cap.
+  // This array only grows. It takes under 2 KiB a job, and does not count towards the memory cap.
   struct DeviceArray {
     DeviceMemory memory;
     size_t bytes = 0;
+
+    std::byte* reserve(size_t wanted) {
+      if (wanted > bytes) *this = {allocate_on_gpu(wanted), wanted};
+      return memory.get();
+    }
+  };
+
+  struct Layerwise {
+    Kernel<LayerwiseLaunch> kernel;
+    LaunchConfig grid;
+    LayerwiseLaunch argument;
   };
 
   void set_stop(bool raised);
@@ -37,7 +54,9 @@ class BlockTrainer {
   DeviceMemory stop_flag_ = allocate_on_gpu(sizeof(int));
   CudaStream stop_stream_ = make_stream(true);  // It must not wait for the kernels.
   bool stop_raised_ = true;
-  DeviceArray jobs_, plans_;
+  DeviceArray jobs_, plans_, layerwise_jobs_, assignments_;
+  std::optional<Layerwise> layerwise_;
+  CudaStream stream_ = make_stream();  // It takes all but the launches of a plan.
   std::vector<LaunchPlan::Launch> launches_;
   std::array<std::vector<CudaStream>, LaunchPlan::kTiers> streams_;
   std::set<MlpKernel> configured_;  // These may use more than the default shared memory.

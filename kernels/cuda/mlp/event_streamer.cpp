@@ -12,9 +12,6 @@ namespace {
 constexpr size_t kMaxBufferBytes = size_t{256} << 20;
 constexpr size_t kFreeMemoryDivisor = 8;  // Two such parts are buffers; networks get the rest.
 
-// Windows start at multiples of this, where no kernel is in the middle of a sum.
-constexpr int kWindowStep = 64;
-
 size_t floats_per_event(const EventView& events) {
   return size_t{1} + events.input_count + events.target_count;
 }
@@ -34,11 +31,11 @@ std::vector<Window> windows_of(const MlpProblem& problem, int capacity, int batc
   std::vector<Window> windows;
   for (IndexRange part{}; part.end < count;) {
     part = {part.end, part.end + std::min(length, count - part.end)};
-    windows.push_back({.train = part, .streamed = true});
+    windows.push_back({.train = part, .first_sent = part.begin});
   }
   for (IndexRange part{}; part.end < problem.validation.count;) {
     part = {part.end, part.end + std::min(capacity, problem.validation.count - part.end)};
-    windows.push_back({.train = {count, count}, .validation = part, .streamed = true});
+    windows.push_back({.train = {count, count}, .validation = part});
   }
   windows.front().starts_epoch = true;
   windows.back().ends_epoch = true;
@@ -140,8 +137,7 @@ EventView EventStreamer::send_validation(IndexRange events, const Buffer& buffer
 }
 
 void EventStreamer::send(const float* from, size_t count, const Buffer& buffer) const {
-  // Each host thread has its own current GPU.
-  check(cudaSetDevice(device_.properties().index), "opening the GPU");
+  use_on_this_thread(device_);
   copy_to_gpu(buffer.floats.get(), from, count * sizeof(float), stream_);
 }
 

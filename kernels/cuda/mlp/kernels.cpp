@@ -12,7 +12,7 @@
 #include "kernels/cuda/mlp/block_trainer.hpp"
 #include "kernels/cuda/mlp/cublas/trainer.hpp"
 #include "kernels/cuda/mlp/event_streamer.hpp"
-#include "kernels/cuda/mlp/layerwise/layout.hpp"
+#include "kernels/cuda/mlp/launcher.hpp"
 #include "kernels/cuda/mlp/select_kernel.hpp"
 #include "kernels/cuda/mlp/tensor_core/plan.hpp"
 
@@ -30,6 +30,14 @@ float delta_scale_of(const MlpProblem& problem) {
 
 // Jobs with the same epoch and random key see the events in the same order, and share one transfer.
 using JobsByOrder = std::map<std::tuple<int, uint32_t, uint32_t>, std::vector<MlpJob>>;
+
+// Returns the epoch that the job needs next, or nothing if it has ended.
+std::optional<int> next_epoch(Device& device, MlpJob job) {
+  MlpProgress progress{};
+  device.download(&progress, job.progress, sizeof progress);
+  job.progress = &progress;
+  return needs_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
+}
 
 class CudaMlpKernels final : public MlpKernels {
  public:
@@ -56,12 +64,12 @@ class CudaMlpKernels final : public MlpKernels {
     const MlpShape& shape = job.shape;
     const int batch_size = job.config.batch_size;
     size_t floats = fp32_scratch_floats<kCudaChunkRows>(shape);  // inspect() always needs this.
-    if (!job.is_basic()) {
-      const size_t operand_bytes = problem_.mixed_precision ? 2 : 4;
-      floats = std::max(floats, LayerwiseLayout::of(job, operand_bytes).bytes / sizeof(float));
-    } else if (needs_cublas(shape, batch_size, problem_, gpu_)) {
+    const KernelPlan plan = select_kernel(shape, job.config, problem_, gpu_);
+    if (std::holds_alternative<LayerwisePlan>(plan)) {
+      floats = std::max(floats, LayerwiseLayout::of(job, problem_).bytes / sizeof(float));
+    } else if (std::holds_alternative<CublasPlan>(plan)) {
       floats = std::max(floats, CublasTrainer::scratch_floats(problem_, shape, batch_size));
-    } else if (problem_.mixed_precision) {
+    } else if (std::holds_alternative<TensorCorePlan>(plan)) {
       floats = std::max(floats, tensor_core_scratch_floats(shape));
     }
     return kCarriedFloats + floats;
@@ -76,12 +84,12 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   void initialise(std::span<const MlpJob> jobs) override {
-    blocks_.run_once(initialise_kernel(), jobs, launch_);
+    blocks_.start_once(initialise_kernel(), jobs, launch_);
   }
 
   void inspect(std::span<const MlpJob> jobs) override {
     if (!streamer_) {
-      blocks_.run_once(inspect_kernel(), jobs, launch_);
+      blocks_.start_once(inspect_kernel(), jobs, launch_);
       return;
     }
     JobsByOrder groups;
@@ -93,45 +101,32 @@ class CudaMlpKernels final : public MlpKernels {
       MlpLaunch launch = launch_;
       launch.problem.train =
           streamer_->send_first(shuffle, std::min(kProbeEvents, problem_.train.count));
-      blocks_.run_once(inspect_kernel(), group, launch);
+      blocks_.start_once(inspect_kernel(), group, launch);
+      check(cudaStreamSynchronize(nullptr), "running a kernel");  // The next reuses the buffer.
     }
   }
 
-  // Trains the jobs that the host must take from epoch to epoch, and loads the others. Returns
-  // whether start() has any to launch.
-  bool begin(std::span<const MlpJob> jobs, const StopSignal& stop) {
+  // Trains the jobs that the host must take from epoch to epoch, and loads any others.
+  std::optional<LoadedJobs> begin(std::span<const MlpJob> jobs, const StopSignal& stop) {
     cublas_.keep_only(jobs);
     if (streamer_) {
       train_streamed(jobs, stop);
-      return false;
+      return std::nullopt;
     }
-    const LaunchPlan plan = plan_launches(jobs, problem_, gpu_);
-    train_with_cublas(plan.cublas_jobs, stop);
-    blocks_.load(plan, launch_);
-    return true;
-  }
-
-  BlockTrainer* start() {
-    blocks_.start(launch_);
-    return &blocks_;
+    plan_ = plan_launches(jobs, problem_, gpu_);
+    train_with_cublas(plan_.cublas_jobs, stop);
+    blocks_.load(plan_, launch_);
+    return LoadedJobs{&blocks_, &plan_, launch_};
   }
 
  private:
-  // Returns the epoch that the job needs next, or nothing if it has ended.
-  std::optional<int> next_epoch(MlpJob job) const {
-    MlpProgress progress{};
-    device_.download(&progress, job.progress, sizeof progress);
-    job.progress = &progress;
-    return needs_epoch(job) ? std::optional(progress.epoch) : std::nullopt;
-  }
-
   // Trains a few jobs at a time to their ends, so an interruption finds the earlier ones finished.
   void train_with_cublas(const std::vector<MlpJob>& jobs, const StopSignal& stop) {
     std::vector<MlpJob> active;
     for (auto waiting = jobs.begin(); !stop.raised();) {
-      std::erase_if(active, [&](const MlpJob& job) { return !next_epoch(job); });
+      std::erase_if(active, [&](const MlpJob& job) { return !next_epoch(device_, job); });
       for (; waiting != jobs.end() && active.size() < CublasTrainer::kMaxConcurrent; ++waiting) {
-        if (next_epoch(*waiting)) active.push_back(*waiting);
+        if (next_epoch(device_, *waiting)) active.push_back(*waiting);
       }
       if (active.empty()) return;
       cublas_.run_window(active, launch_);
@@ -142,7 +137,7 @@ class CudaMlpKernels final : public MlpKernels {
     while (!stop.raised()) {
       JobsByOrder groups;
       for (const MlpJob& job : jobs) {
-        const std::optional<int> epoch = next_epoch(job);
+        const std::optional<int> epoch = next_epoch(device_, job);
         if (epoch) groups[{*epoch, job.config.key.low, job.config.key.high}].push_back(job);
       }
       if (groups.empty()) return;
@@ -158,10 +153,10 @@ class CudaMlpKernels final : public MlpKernels {
     const LaunchPlan plan = plan_launches(jobs, problem_, gpu_);
     blocks_.load(plan, launch_);
     const Shuffle shuffle = Shuffle::of_epoch(jobs[0].config.key, epoch, problem_.train.count);
+    Launcher launcher(device_);
     streamer_->send_epoch(shuffle, longest, launch_, [&](const MlpLaunch& launch) {
-      blocks_.start(launch);
+      launcher.run(std::array{LoadedJobs{&blocks_, &plan, launch}}, NeverStop());
       cublas_.run_window(plan.cublas_jobs, launch);
-      BlockTrainer::wait({&blocks_}, NeverStop());
     });
   }
 
@@ -177,6 +172,7 @@ class CudaMlpKernels final : public MlpKernels {
   MlpProblem problem_;
   MlpLaunch launch_;
   BlockTrainer blocks_;
+  LaunchPlan plan_;
   CublasTrainer cublas_;
   std::vector<DeviceMemory> records_;
   std::unique_ptr<EventStreamer> streamer_;  // It is null if the events are on the device.
@@ -195,17 +191,25 @@ std::unique_ptr<MlpKernels> make_mlp_kernels(Device& device, const MlpProblem& p
   return std::make_unique<CudaMlpKernels>(device, problem);
 }
 
-// All jobs are uploaded before any starts, as a copy to the device waits for running kernels.
-void train_mlps(Device& /*device*/, std::span<const MlpJobGroup> groups, const StopSignal& stop) {
-  std::vector<CudaMlpKernels*> loaded;
+void train_mlps(Device& device, std::span<const MlpJobGroup> groups, const StopSignal& stop) {
+  std::vector<LoadedJobs> all;
   for (const MlpJobGroup& group : groups) {
     auto& kernels = dynamic_cast<CudaMlpKernels&>(*group.kernels);
-    if (kernels.begin(group.jobs, stop)) loaded.push_back(&kernels);
+    if (const std::optional<LoadedJobs> loaded = kernels.begin(group.jobs, stop)) {
+      all.push_back(*loaded);
+    }
   }
-  if (stop.raised()) return;
-  std::vector<BlockTrainer*> running(loaded.size());
-  std::ranges::transform(loaded, running.begin(), &CudaMlpKernels::start);
-  BlockTrainer::wait(running, stop);
+  if (all.empty() || stop.raised()) return;
+  Launcher launcher(device);
+  if (!launcher.is_limited()) return launcher.run(all, stop);
+  for (const MlpJobGroup& group : groups) {
+    for (const MlpJob& job : group.jobs) {
+      while (next_epoch(device, job)) {
+        if (stop.raised()) return;
+        launcher.run(all, stop);
+      }
+    }
+  }
 }
 
 }  // namespace lockstep::kernels::cuda

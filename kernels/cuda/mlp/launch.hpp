@@ -28,16 +28,20 @@ struct EpochSlice {
   EventOrder order;
 };
 
-// A window is the part of an epoch that one launch works on. If the events are on the device, it is
-// the whole epoch, again and again. If they are streamed, it is what the host has just sent.
+// Windows start at multiples of this, where no kernel is in the middle of a sum.
+constexpr int kWindowStep = 64;
+
+// A window is the part of an epoch that one launch works on. Usually it is the whole epoch, again
+// and again. If events are streamed or launches must be short, the host moves it along.
 struct Window {
   IndexRange train;       // Jobs take the batches that start at these positions.
   IndexRange validation;  // Row 0 of the validation inputs is the first of these events.
-  bool streamed;
+  int first_sent;         // EventOrder explains it.
+  bool repeats;
   bool starts_epoch, ends_epoch;
 
   LOCKSTEP_PORTABLE static Window whole(const MlpProblem& problem) {
-    return {{0, problem.train.count}, {0, problem.validation.count}, false, true, true};
+    return {{0, problem.train.count}, {0, problem.validation.count}, -1, true, true, true};
   }
 
   LOCKSTEP_PORTABLE IndexRange batches(int batch_size, int events) const {
@@ -51,7 +55,7 @@ struct Window {
     const int epoch = job.progress->epoch;
     return {epoch,
             batches(job.config.batch_size, events),
-            {Shuffle::of_epoch(job.config.key, epoch, events), streamed ? train.begin : -1}};
+            {Shuffle::of_epoch(job.config.key, epoch, events), first_sent}};
   }
 };
 
@@ -95,7 +99,6 @@ MlpKernel inspect_kernel();
 MlpKernel fp32_kernel(bool lbfgs);
 MlpKernel tensor_core_kernel(TensorCoreKind kind);
 MlpKernel chained_kernel();
-MlpKernel layerwise_kernel(bool mixed_precision);
 MlpKernel online_kernel(int variant);
 Kernel<RecordsLaunch> records_kernel();  // It takes any grid.
 

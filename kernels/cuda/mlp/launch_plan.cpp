@@ -64,14 +64,6 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any, std::deque<TensorCo
     return {kind, tensor_core_kernel(plan->kind), plan->bytes, event_microseconds(job, *plan),
             &job, &plans.emplace_back(*plan)};
   }
-  if (const auto* plan = std::get_if<LayerwisePlan>(&any)) {
-    // The memory of the sort also holds a chunk's events.
-    return {{kMaxWarps / plan->warps, any.index(), 0, plan->warps},
-            layerwise_kernel(plan->mixed_precision),
-            sort_bytes(plan->warps),
-            (plan->mixed_precision ? 1e-4 : 1e-3) * work_per_event(job) / plan->warps,
-            &job};
-  }
   const auto& plan = std::get<Fp32Plan>(any);
   const BlockKind kind{plan.blocks_per_sm, any.index(), plan.lbfgs ? 1 : 0, kFp32Warps};
   return {kind, fp32_kernel(plan.lbfgs), plan.shared_bytes, 2e-4 * work_per_event(job), &job};
@@ -111,6 +103,8 @@ LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem
     const KernelPlan plan = select_kernel(job.shape, job.config, problem, gpu);
     if (std::holds_alternative<CublasPlan>(plan)) {
       all.cublas_jobs.push_back(job);
+    } else if (std::holds_alternative<LayerwisePlan>(plan)) {
+      all.layerwise_jobs.push_back(job);
     } else {
       longest = std::max(longest, blocks.emplace_back(block_job(job, plan, plans)).duration());
     }

@@ -23,7 +23,7 @@ struct LaunchPlan {
   std::vector<Launch> launches;
   std::vector<MlpJob> jobs;
   std::vector<TensorCorePlan> plans;
-  std::vector<MlpJob> cublas_jobs;  // These are in no launch.
+  std::vector<MlpJob> cublas_jobs, layerwise_jobs;  // These are in none of the launches.
 };
 
 LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem,

@@ -4,9 +4,8 @@
 #include <array>
 #include <span>
 
-#include "kernels/common/mlp/cublas_threshold.hpp"
+#include "kernels/common/mlp/step_thresholds.hpp"
 #include "kernels/cuda/mlp/fp32/layout.hpp"
-#include "kernels/cuda/mlp/layerwise/layout.hpp"
 #include "kernels/cuda/mlp/online/layout.hpp"
 #include "kernels/cuda/mlp/tensor_core/plan.hpp"
 
@@ -36,19 +35,6 @@ std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events
                     std::max(4 * floats, sort_bytes(1))};
 }
 
-// A block gets a warp for every two patches of its largest product, and at least four.
-LayerwisePlan plan_layerwise(const MlpShape& shape, int batch_size, const MlpProblem& problem) {
-  constexpr int kMinWarps = 4;
-  const int rows = std::min({batch_size, problem.train.count, kMaxLayerwiseRows});
-  int largest = 0;
-  for (const MlpLayer& layer : std::span(shape.layers, shape.depth)) {
-    largest = std::max(largest, patches(std::max(rows, layer.inputs)) * patches(layer.outputs));
-  }
-  int warps = kMinWarps;
-  while (warps < kMaxWarps && 2 * warps < largest) warps *= 2;
-  return {problem.mixed_precision, warps};
-}
-
 SharedMemory shared_memory_of(const cudaDeviceProp& gpu) {
   return {static_cast<int>(gpu.sharedMemPerMultiprocessor), max_shared_bytes(gpu)};
 }
@@ -58,37 +44,29 @@ bool suits_gemm(const MlpShape& shape, int batch_size) {
   return shape.neuron_input == NeuronInput::kSum && batch_size != kLbfgsBatch;
 }
 
-}  // namespace
-
-bool needs_cublas(const MlpShape& shape, int batch_size, const MlpProblem& problem,
-                  const cudaDeviceProp& gpu) {
-  if (!suits_gemm(shape, batch_size)) return false;
+int units_of(const MlpShape& shape) {
   int units = shape.layers[0].inputs;
   for (int l = 0; l < shape.depth; ++l) units += shape.layers[l].outputs;
-  if (units > kMaxUnitsPerBlock) return true;
-  const int64_t step = int64_t{shape.size()} * std::min(batch_size, problem.train.count);
-  if (!problem.mixed_precision) return step >= kCublasFp32Threshold;
-  // A small network is settled without a plan, as planning thousands takes a millisecond.
-  const SharedMemory memory = shared_memory_of(gpu);
-  const bool is_small = 2 * units < kMaxUnitsPerBlock && 2 * shape.size() < memory.per_block;
-  if (is_small && step < kCublasOffChipThreshold) return false;
-  const auto plan = plan_tensor_cores(shape, batch_size, RecordLayout::of(problem.train), memory);
-  return !plan || step >= (plan->kind == TensorCoreKind::kOffChip ? kCublasOffChipThreshold
-                                                                  : kCublasOnChipThreshold);
+  return units;
 }
+
+}  // namespace
 
 KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
                          const MlpProblem& problem, const cudaDeviceProp& gpu) {
-  if (!MlpJob{shape, config}.is_basic()) return plan_layerwise(shape, config.batch_size, problem);
-  if (needs_cublas(shape, config.batch_size, problem, gpu)) return CublasPlan{};
+  if (!MlpJob{shape, config}.is_basic()) return LayerwisePlan{};
+  const bool is_gemm = suits_gemm(shape, config.batch_size);
+  const int64_t step = int64_t{shape.size()} * std::min(config.batch_size, problem.train.count);
+  if (is_gemm && suits_cublas(units_of(shape), step)) return CublasPlan{};
+  if (is_gemm && outgrows_a_block(step, problem.mixed_precision)) return LayerwisePlan{};
   const SharedMemory memory = shared_memory_of(gpu);
   if (config.batch_size == 1) {
     if (const auto online = plan_online({shape, config}, problem.train, memory)) return *online;
   }
-  if (problem.mixed_precision && suits_gemm(shape, config.batch_size)) {
+  if (problem.mixed_precision && is_gemm) {
     const auto plan =
         plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
-    if (plan) return *plan;
+    return plan ? KernelPlan(*plan) : LayerwisePlan{};
   }
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;
   const int blocks = bytes <= memory.available_to_each(kFp32BlocksPerSm) ? kFp32BlocksPerSm : 1;
@@ -97,7 +75,7 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
 
 std::string kernel_name(const KernelPlan& plan) {
   if (const auto* tensor_cores = std::get_if<TensorCorePlan>(&plan)) {
-    constexpr std::array kKinds{"off chip", "short chunks", "whole chunks", "chained"};
+    constexpr std::array kKinds{"short chunks", "whole chunks", "chained"};
     return std::string("tensor cores, ") + kKinds.at(static_cast<size_t>(tensor_cores->kind)) +
            ", " + std::to_string(tensor_cores->warps * kWarpSize) + " threads";
   }
@@ -105,9 +83,7 @@ std::string kernel_name(const KernelPlan& plan) {
     return kOnlineVariants[online->variant].units > 0 ? "online, registers"
                                                       : "online, shared memory";
   }
-  if (const auto* layerwise = std::get_if<LayerwisePlan>(&plan)) {
-    return "layerwise, " + std::to_string(layerwise->warps * kWarpSize) + " threads";
-  }
+  if (std::holds_alternative<LayerwisePlan>(plan)) return "layerwise";
   if (std::holds_alternative<CublasPlan>(plan)) return "cuBLAS";
   return std::get<Fp32Plan>(plan).lbfgs ? "float32, L-BFGS" : "float32";
 }

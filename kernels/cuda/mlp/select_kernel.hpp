@@ -21,10 +21,7 @@ struct OnlinePlan {
 
 struct CublasPlan {};
 
-struct LayerwisePlan {
-  bool mixed_precision;
-  int warps;
-};
+struct LayerwisePlan {};
 
 using KernelPlan = std::variant<Fp32Plan, TensorCorePlan, OnlinePlan, CublasPlan, LayerwisePlan>;
 
@@ -32,10 +29,6 @@ using KernelPlan = std::variant<Fp32Plan, TensorCorePlan, OnlinePlan, CublasPlan
 // problem's sizes and precision, and the sizes of the GPU's shared memory.
 KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
                          const MlpProblem& problem, const cudaDeviceProp& gpu);
-
-// This is that choice's first step for a basic job, which sizing a job's scratch memory needs too.
-bool needs_cublas(const MlpShape& shape, int batch_size, const MlpProblem& problem,
-                  const cudaDeviceProp& gpu);
 
 // Returns a short name for users, such as "tensor cores, chained, 128 threads".
 std::string kernel_name(const KernelPlan& plan);

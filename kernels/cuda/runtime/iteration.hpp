@@ -10,16 +10,6 @@ namespace lockstep::kernels::cuda {
 
 constexpr int kStepsPerPoll = 8;
 
-template <class Argument>
-void require_shared_bytes(Kernel<Argument> kernel, const cudaDeviceProp& gpu, int bytes,
-                          const std::string& what) {
-  if (bytes > max_shared_bytes(gpu)) {
-    throw std::runtime_error(what + " is too large for the shared memory of " + gpu.name +
-                             ". Use --device cpu.");
-  }
-  allow_shared_bytes(kernel, max_shared_bytes(gpu));
-}
-
 // The jobs' progress lies side by side in one allocation, so one copy fetches it all.
 template <class Progress>
 std::vector<Progress> fetch_progress(Device& device, const Progress* first, size_t count) {

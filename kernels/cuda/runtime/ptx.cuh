@@ -190,6 +190,48 @@ __device__ __forceinline__ void copy_async(uint32_t to, const void* from) {
 #endif
 }
 
+// Copies 16 bytes, and leaves the L1 cache alone.
+__device__ __forceinline__ void copy_async_past_l1(uint32_t to, const void* from) {
+#if __CUDA_ARCH__ < 800
+  copy_async<16>(to, from);
+#else
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+#endif
+}
+
+// Makes a group of this thread's copies since the last call.
+__device__ __forceinline__ void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all but this thread's latest groups of copies.
+template <int kGroups>
+__device__ __forceinline__ void wait_for_copies_but() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(kGroups) : "memory");
+#endif
+}
+
+// These three order a thread's other accesses for the whole GPU, as their C++ namesakes do.
+__device__ __forceinline__ unsigned load_acquire(const unsigned* from) {
+  unsigned value;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+  return value;
+}
+
+__device__ __forceinline__ void store_release(unsigned* to, unsigned value) {
+  asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
+}
+
+__device__ __forceinline__ void add_release(unsigned* to, unsigned term) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(to), "r"(term) : "memory");
+}
+
+// Leaves the multiprocessor to others for a moment.
+__device__ __forceinline__ void pause() { __nanosleep(100); }
+
 // Prefetches a line of 128 bytes from device memory into the L2 cache.
 __device__ __forceinline__ void prefetch(const void* line) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(line));

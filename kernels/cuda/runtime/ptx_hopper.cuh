@@ -49,10 +49,15 @@ __device__ __forceinline__ void wgmma_wait() {
 #define LOCKSTEP_NAMES_32 \
   LOCKSTEP_NAMES_16       \
   ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define LOCKSTEP_NAMES_64                                                            \
+  LOCKSTEP_NAMES_32                                                                  \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define LOCKSTEP_CELLS_4(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3])
 #define LOCKSTEP_CELLS_8(s) LOCKSTEP_CELLS_4(s), LOCKSTEP_CELLS_4(s + 4)
 #define LOCKSTEP_CELLS_16(s) LOCKSTEP_CELLS_8(s), LOCKSTEP_CELLS_8(s + 8)
 #define LOCKSTEP_CELLS_32(s) LOCKSTEP_CELLS_16(s), LOCKSTEP_CELLS_16(s + 16)
+#define LOCKSTEP_CELLS_64(s) LOCKSTEP_CELLS_32(s), LOCKSTEP_CELLS_32(s + 32)
 
 // Adds a (64 x 16) times b to sum (64 x 2 kCells), of which each warp has 16 rows. The 16 terms run
 // along the rows of an operand's matrices, or down their columns under kDownA and kDownB.
@@ -68,9 +73,13 @@ __device__ __forceinline__ void wgmma(float (&sum)[kCells], MatrixDescriptor a,
     asm volatile(LOCKSTEP_WGMMA(32) "{" LOCKSTEP_NAMES_16 "}, %16, %17, 1, 1, 1, %18, %19;"
                  : LOCKSTEP_CELLS_16(sum)
                  : LOCKSTEP_INPUTS);
-  } else {
+  } else if constexpr (kCells == 32) {
     asm volatile(LOCKSTEP_WGMMA(64) "{" LOCKSTEP_NAMES_32 "}, %32, %33, 1, 1, 1, %34, %35;"
                  : LOCKSTEP_CELLS_32(sum)
+                 : LOCKSTEP_INPUTS);
+  } else {
+    asm volatile(LOCKSTEP_WGMMA(128) "{" LOCKSTEP_NAMES_64 "}, %64, %65, 1, 1, 1, %66, %67;"
+                 : LOCKSTEP_CELLS_64(sum)
                  : LOCKSTEP_INPUTS);
   }
 #undef LOCKSTEP_INPUTS

@@ -21,6 +21,13 @@ inline void check(cudaError_t status, const char* doing) {
 }
 
 const cudaDeviceProp& gpu_properties(const Device& device);
+// Returns the time within which a launch should end, or 0 if there is no limit.
+double launch_seconds(const Device& device);
+
+// Each host thread has its own current GPU.
+inline void use_on_this_thread(const Device& device) {
+  check(cudaSetDevice(device.properties().index), "opening the GPU");
+}
 
 using CudaStream = std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)>;
 

@@ -90,11 +90,12 @@ StoredModel get_model(const results::StudyReader& reader, const studies::ModelCh
 }
 
 Table predict_out_of_fold(const StoredStudy& study, const std::string& data, const Names& overrides,
-                          CallContext& context) {
+                          const engine::DeviceChoice& device, CallContext& context) {
   return studies::predict_file({.database = study.database,
                                 .data = data,
                                 .study = study.name,
                                 .result = study.result,
+                                .model = {.device = device},
                                 .overrides = overrides,
                                 .out_of_fold = true},
                                context.warn());
@@ -120,10 +121,11 @@ void bind_model(py::module_& module) {
       .def(
           "predict",
           [](const StoredModel& stored, const std::string& data, const Names& overrides,
-             const std::vector<double>& quantiles, CallContext& context) {
+             const std::vector<double>& quantiles, const engine::DeviceChoice& device,
+             CallContext& context) {
             return studies::predict_with(*stored.model, stored.study,
                                          {.data = data,
-                                          .model = {.stop = &context},
+                                          .model = {.device = device, .stop = &context},
                                           .overrides = overrides,
                                           .quantiles = quantiles},
                                          context.warn());

@@ -107,7 +107,9 @@ class Estimator(BaseEstimator):
     def _predictions(self, X: ArrayLike, quantiles: ArrayLike = ()) -> pd.DataFrame:
         check_is_fitted(self, "model_")
         return self.model_.predict(
-            self._features(X, reset=False), quantiles=np.ravel(quantiles).tolist()
+            self._features(X, reset=False),
+            quantiles=np.ravel(quantiles).tolist(),
+            device=self.device,
         )
 
 

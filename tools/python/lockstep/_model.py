@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from . import _core
-from ._arguments import Path, TableRegistry, as_overrides, encoding_key, whole_number
+from ._arguments import Path, TableRegistry, as_overrides, device_of, encoding_key, whole_number
 from ._calls import call
 from ._core import InputError
 from ._tables import Data, frame_of, predictions_of
@@ -30,7 +30,12 @@ class Model:
         return dict(json.loads(self._core.findings()))
 
     def predict(
-        self, data: Data, *, quantiles: Sequence[float] = (), encoding: str | None = None
+        self,
+        data: Data,
+        *,
+        quantiles: Sequence[float] = (),
+        encoding: str | None = None,
+        device: str = "auto",
     ) -> pd.DataFrame:
         """Returns the columns of `lockstep predict`, and keeps a DataFrame's index."""
         levels = [float(level) for level in quantiles]
@@ -40,7 +45,8 @@ class Model:
             )
         with TableRegistry() as registry:
             path, keys = registry.path_of(data), as_overrides(encoding_key(encoding))
-            table = call(lambda context: self._core.predict(path, keys, levels, context))
+            chosen = device_of(device, None)
+            table = call(lambda context: self._core.predict(path, keys, levels, chosen, context))
         return predictions_of(table, data)
 
     def generate(self, events: int, *, seed: int = 0) -> pd.DataFrame:

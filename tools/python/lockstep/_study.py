@@ -122,14 +122,22 @@ class Study:
             )
 
     def predict(
-        self, data: Data, *, out_of_fold: bool = False, encoding: str | None = None
+        self,
+        data: Data,
+        *,
+        out_of_fold: bool = False,
+        encoding: str | None = None,
+        device: str = "auto",
     ) -> pd.DataFrame:
         """Applies the final model or, with `out_of_fold`, its networks that never saw the row."""
         if not out_of_fold:
-            return self.model().predict(data, encoding=encoding)
+            return self.model().predict(data, encoding=encoding, device=device)
         with TableRegistry() as registry:
             path, keys = registry.path_of(data), as_overrides(encoding_key(encoding))
-            table = call(lambda context: self._core.predict_out_of_fold(path, keys, context))
+            chosen = device_of(device, None)
+            table = call(
+                lambda context: self._core.predict_out_of_fold(path, keys, chosen, context)
+            )
         return predictions_of(table, data)
 
     def parameter_importance(self) -> pd.DataFrame:

@@ -32,7 +32,7 @@ struct WindowedNetwork {
 
   __device__ __forceinline__ void train(const EpochSlice& slice, double& loss) {
     if constexpr (kLbfgs) {
-      run_lbfgs(loss);
+      if (slice.positions.begin < slice.positions.end) run_lbfgs(loss);
     } else {
       network.train(slice.epoch, slice.positions.begin, slice.positions.end, slice.order, loss);
     }

@@ -1,98 +1,130 @@
-// This file holds what all phases of a layerwise network share, and applies gradients to it.
+// This file holds what a block knows of its network, and reads its float32 arrays by strips.
 #pragma once
 
 #include "kernels/common/mlp/chunk.hpp"
 #include "kernels/common/mlp/dropout.hpp"
-#include "kernels/cuda/mlp/launch.hpp"
-#include "kernels/cuda/mlp/layerwise/matrix.cuh"
+#include "kernels/cuda/mlp/layerwise/block_group.cuh"
+#include "kernels/cuda/mlp/layerwise/product.cuh"
 
 namespace lockstep::kernels::cuda::layerwise {
 
-// It is in shared memory. The first thread changes it between barriers.
+// Each block has its own in shared memory. The first thread changes it between barriers.
 template <class T>
 struct State {
   MlpJob job;
+  MlpLaunch launch;
   LayerwiseLayout layout;
-  const float* parameters;  // The passes read these: the job's weights, or their average.
-  const float* event_inputs;
+  BlockGroup group;
   Chunk chunk;
   Dropout dropout;
+  StepCount steps;
   OptimizerStep step;
   float rate;
+
+  __device__ __forceinline__ static State& own() {
+    static_assert(sizeof(State) <= kLayerwiseStateBytes);
+    return *shared_at<State>(work_area_bytes(kIsHalf<T>));
+  }
 
   template <class Value>
   __device__ Value* array(size_t offset) const {
     return reinterpret_cast<Value*>(reinterpret_cast<std::byte*>(working_memory(job)) + offset);
   }
-  __device__ TiledMatrix<T> matrix(size_t offset, int columns) const {
-    return {array<T>(offset), 2 * patches(columns)};
+  __device__ Matrix<T> matrix(size_t offset, int rows) const {
+    return {array<T>(offset), whole_strips(rows)};
   }
   __device__ const MlpLayer& layer(int l) const { return job.shape.layers[l]; }
-  __device__ TiledMatrix<T> inputs(int l) const {
-    return matrix(layout.layers[l].inputs, layer(l).inputs);
+  __device__ Matrix<T> inputs(int l) const { return matrix(layout.layers[l].inputs, layout.rows); }
+  __device__ Matrix<T> weights(int l) const {
+    return matrix(layout.layers[l].weights, layer(l).inputs);
   }
-  __device__ TiledMatrix<T> weights(int l) const {
-    return matrix(layout.layers[l].weights, layer(l).outputs);
+  __device__ Matrix<T> deltas(int l) const {
+    return matrix(layout.layers[l].deltas, layout.trained_rows);
   }
-  // Layer -1 is the embedding.
-  __device__ TiledMatrix<T> deltas(int l) const {
-    return l < 0 ? matrix(layout.input_deltas, layer(0).inputs)
-                 : matrix(layout.layers[l].deltas, layer(l).outputs);
+  // Muon's direction is laid out like the weights. Its Gram matrix is that of its shorter side.
+  __device__ Matrix<T> direction(int l, int round) const {
+    return matrix(layout.layers[l].directions[round % 2], layer(l).inputs);
   }
-  // Returns the event of each row of the chunk. Rows past its end repeat its first event.
-  __device__ static int* events() { return shared_at<int>(0); }
+  __device__ Matrix<T> gram(int l) const {
+    return matrix(layout.layers[l].gram, lesser(layer(l).inputs, layer(l).outputs));
+  }
+  __device__ Matrix<T> factor(int l) const {
+    return matrix(layout.layers[l].factor, lesser(layer(l).inputs, layer(l).outputs));
+  }
+  __device__ float* gradient() const { return array<float>(layout.gradient); }
+
+  __device__ const float* parameters() const { return group.segment().parameters; }
+  __device__ const float* event_inputs() const {
+    return trains() ? launch.problem.train.inputs : launch.problem.validation.inputs;
+  }
+  __device__ bool trains() const { return group.segment().kind == Segment::Kind::kTrain; }
+  // Rows past the chunk's end repeat its first event, and have deltas of 0.
+  __device__ int rows() const { return whole_strips(chunk.rows()); }
+  __device__ int* events() const { return array<int>(layout.events); }
+
+  // Returns where a strip's rows leave their sums for a layer's biases. The layer after the last
+  // stands for the embedding.
+  __device__ float* vector_sums(int l, Strip strip) const {
+    return row_of(array<float>(layout.vector_sums), strip.top / kStripRows, layout.vector_size) +
+           layout.vector_starts[l];
+  }
 };
 
-__device__ __forceinline__ Four& four_at(float* array, int index) {
-  return *reinterpret_cast<Four*>(array + index);
+// Calls visit(index) for each index below the count, on some thread of the group.
+template <class T, class Visit>
+__device__ __forceinline__ void for_each_in_group(int64_t count, Visit visit) {
+  const BlockGroup& group = State<T>::own().group;
+  const int step = group.size() * kThreads;
+  for (int64_t i = group.rank() * kThreads + BlockTeam::rank(); i < count; i += step) visit(i);
 }
 
-// Adds the gradient of a batch's earlier chunks, and returns whether the batch is complete.
-template <class T>
-__device__ __forceinline__ bool completes_batch(const State<T>& state, int index, Four& gradient) {
-  Four& earlier = four_at(state.template array<float>(state.layout.gradient), index);
-  if (!state.chunk.starts_batch()) {
-    const Four sum = earlier;
-    unrolled<4>([&](int i) { gradient.at[i] += sum.at[i]; });
-  }
-  if (!state.chunk.ends_batch()) earlier = gradient;
-  return state.chunk.ends_batch();
-}
+// These are a lane's four rows of a layer's parameters, or of an array that is laid out like them.
+class WeightRows {
+ public:
+  __device__ __forceinline__ WeightRows(const MlpLayer& layer, Strip strip)
+      : first_(layer.offset + strip.row(0) * layer.stride() + strip.column()),
+        step_(8 * layer.stride()),
+        rows_left_(layer.inputs - strip.row(0)) {}
 
-// It holds four neighbouring parameters with their moments.
-struct Parameters {
-  Four weights, first, second;
-
-  __device__ __forceinline__ static Parameters at(const MlpJob& job, int index) {
-    return {four_at(job.weights, index), four_at(job.first_moments, index),
-            four_at(job.second_moments, index)};
-  }
-
-  template <class T>
-  __device__ __forceinline__ void update(const MlpJob& job, int index, const OptimizerStep& step,
-                                         const Four& gradient) {
-    unrolled<4>([&](int i) {
-      step.apply<MathOf<T>>(weights.at[i], first.at[i], second.at[i], gradient.at[i]);
+  // A row that the layer does not have reads as 0. These arrays leave the caches first.
+  __device__ __forceinline__ Cells load(const float* array) const {
+    Cells cells{};
+    unrolled<4>([&](int j) {
+      if (!has(j)) return;
+      const float4 four = __ldcs(reinterpret_cast<const float4*>(array + first_ + j * step_));
+      cells.row[j] = {{four.x, four.y, four.z, four.w}};
     });
-    four_at(job.weights, index) = weights;
-    four_at(job.first_moments, index) = first;
-    four_at(job.second_moments, index) = second;
+    return cells;
   }
+
+  __device__ __forceinline__ void store(float* array, const Cells& cells) const {
+    unrolled<4>([&](int j) {
+      const auto [x, y, z, w] = cells.row[j].at;
+      if (has(j)) __stcs(reinterpret_cast<float4*>(array + first_ + j * step_), float4{x, y, z, w});
+    });
+  }
+
+  __device__ __forceinline__ void clear_missing(Cells& cells) const {
+    for_each_cell([&](int j, int i) { cells.row[j].at[i] = has(j) ? cells.row[j].at[i] : 0; });
+  }
+
+ private:
+  __device__ bool has(int j) const { return 8 * j < rows_left_; }
+
+  int first_, step_, rows_left_;
 };
 
-// Each lane has summed the gradient of four parameters over its own rows.
-template <class T>
-__device__ __forceinline__ void update_from_rows(const State<T>& state, int index,
-                                                 const OptimizerStep& step, Four gradient) {
-  sum_over_rows(gradient);
-  if (lane_index() >= 4 || !completes_batch(state, index, gradient)) return;
-  Parameters::at(state.job, index).template update<T>(state.job, index, step, gradient);
-}
-
-// Returns the index of a weight in this row of a strip, or -1 where the job has none.
-__device__ __forceinline__ int weight_index(const MlpLayer& layer, Strip strip, int j) {
-  const bool exists = strip.row(j) < layer.inputs && strip.left < layer.stride();
-  return exists ? layer.offset + strip.row(j) * layer.stride() + strip.column() : -1;
+// Fetches a tile of such an array into the L2 cache, while its product runs.
+__device__ __forceinline__ void prefetch(const float* array, const MlpLayer& layer,
+                                         const Tile& tile) {
+  constexpr int kLineFloats = 32;
+  const int row = BlockTeam::rank() / 2;
+  if (row >= lesser(tile.rows, layer.inputs - tile.top)) return;
+  const float* first = array + layer.offset + (tile.top + row) * layer.stride() + tile.left;
+  unrolled<2>([&](int i) {
+    const int column = (BlockTeam::rank() % 2 + 2 * i) * kLineFloats;
+    if (column < tile.columns) ptx::prefetch(first + column);
+  });
 }
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -1,142 +1,126 @@
-// This kernel trains networks with an embedding, Muon or an average of their weights. Block b owns
-// job b, and takes each chunk through it a layer at a time.
+// This kernel trains networks of any size a layer at a time. Its blocks stay for the whole launch.
+// Each network has a group of them, which grows when other networks end.
 #include "kernels/common/mlp/weight_average.hpp"
-#include "kernels/cuda/mlp/block_epochs.cuh"
-#include "kernels/cuda/mlp/layerwise/embedding.cuh"
-#include "kernels/cuda/mlp/layerwise/layers.cuh"
-#include "kernels/cuda/mlp/layerwise/muon.cuh"
+#include "kernels/cuda/mlp/layerwise/leader.cuh"
+#include "kernels/cuda/mlp/layerwise/phases.cuh"
 
 namespace lockstep::kernels::cuda {
 namespace layerwise {
 namespace {
 
+// Goes on to the segment's first or next chunk, and returns false if there is none.
 template <class T>
-class Network {
- public:
-  __device__ Network(const MlpLaunch& launch, State<T>& state) : launch_(launch), state_(state) {
-    if (BlockTeam::leads()) {
-      state.job = launch.jobs[blockIdx.x];
-      state.layout = LayerwiseLayout::of(state.job, sizeof(T));
-    }
-    BlockTeam::sync();
-    // The outputs' padding and the table's sums must start as 0, and inspect() uses this memory.
-    for (size_t i = BlockTeam::rank(); i < state.layout.bytes / sizeof(Four);
-         i += BlockTeam::size()) {
-      state.template array<Four>(0)[i] = {};
-    }
-    BlockTeam::sync();
-    find_sources(state);
+__device__ __noinline__ bool begin_chunk(bool is_first) {
+  State<T>& state = State<T>::own();
+  const TrainConfig& config = state.job.config;
+  const EpochSlice& slice = state.group.segment().slice;
+  const int events = state.launch.problem.train.count;
+  const int rows = state.layout.rows;
+  const int batch_size = state.trains() ? config.batch_size : rows;
+  const Chunk chunk = is_first
+                          ? Chunk::at(slice.positions.begin, slice.positions.end, batch_size, rows)
+                          : state.chunk.next(slice.positions.end, batch_size);
+  if (!is_first && state.trains() && state.chunk.ends_batch()) {
+    const float fraction = average_fraction(config, events, slice.epoch, state.chunk);
+    if (fraction > 0) update_average<T>(fraction, state.chunk.batch_end == events);
+    if (fraction > 0 && chunk.rows() == 0) state.group.sync();
   }
-
-  __device__ void train(const EpochSlice& slice, double& loss) {
-    const MlpJob& job = state_.job;
-    const TrainConfig& config = job.config;
-    const EventView& events = launch_.problem.train;
-    const int end = slice.positions.end;
-    if (slice.positions.begin == end) return;
-    if (BlockTeam::leads()) {
-      state_.dropout = Dropout::of_epoch(config, slice.epoch);
-      state_.rate = config.optimizer.rate_in(slice.epoch, config.epochs);
+  if (chunk.rows() == 0) return false;
+  __syncthreads();
+  if (BlockTeam::leads()) {
+    state.chunk = chunk;
+    if (is_first) {
+      state.dropout = Dropout::of_epoch(config, slice.epoch);
+      state.rate = config.optimizer.rate_in(slice.epoch, config.epochs);
+      state.steps = state.group.segment().steps;
     }
-    begin_pass(job.weights, events);
-    for (auto chunk = Chunk::at(slice.positions.begin, end, config.batch_size, state_.layout.rows);
-         chunk.rows() > 0; chunk = chunk.next(end, config.batch_size)) {
-      if (BlockTeam::leads() && chunk.starts_batch()) {
-        const float scale = 1 / (static_cast<float>(chunk.batch_rows()) * launch_.delta_scale);
-        state_.step = job.progress->steps.next(config.optimizer, state_.rate, scale);
-      }
-      forward(chunk, slice.order, true);
-      forward_outputs(state_, state_.template array<float>(state_.layout.logits), 1,
-                      state_.layout.rows);
-      BlockTeam::sync();
-      loss += differentiate_loss(state_, events, launch_.delta_scale);
-      BlockTeam::sync();
-      backward();
-      if (chunk.ends_batch()) end_batch(slice, chunk);
+    if (state.trains() && chunk.starts_batch()) {
+      const float scale = 1 / (static_cast<float>(chunk.batch_rows()) * state.launch.delta_scale);
+      state.step = state.steps.next(config.optimizer, state.rate, scale);
     }
   }
+  __syncthreads();
+  return true;
+}
 
-  __device__ void validate(IndexRange range) {
-    const EventView& events = launch_.problem.validation;
-    const int count = range.end - range.begin;
-    if (count == 0) return;
-    begin_pass(state_.job.scored_weights(), events);
-    for (auto chunk = Chunk::at(0, count, count, state_.layout.rows); chunk.rows() > 0;
-         chunk = chunk.next(count, count)) {
-      forward(chunk, EventOrder{{}, 0}, false);
-      forward_outputs(state_,
-                      row_of(state_.job.outputs, range.begin + chunk.start, events.output_count),
-                      events.output_count, 1);
-      BlockTeam::sync();
+// Every block of the group does its part of the segment that was announced.
+template <class T>
+__device__ __forceinline__ void run_segment() {
+  const bool casts = State<T>::own().group.segment().kind == Segment::Kind::kCast;
+#pragma unroll 1
+  for (bool is_first = true; ptx::uniform(begin_chunk<T>(is_first)); is_first = false) {
+#pragma unroll 1
+    for (Phase phase{casts ? Phase::kCast : Phase::kEmbed, 0};
+         ptx::uniform(phase.kind) != Phase::kEnd; phase = phase_after<T>(phase)) {
+      run_phase<T>(phase);
     }
   }
-
- private:
-  __device__ void begin_pass(const float* parameters, const EventView& events) {
-    if (BlockTeam::leads()) {
-      state_.parameters = parameters;
-      state_.event_inputs = events.inputs;
-    }
-    BlockTeam::sync();
-    cast_weights(state_);
-  }
-
-  // It stops before the output layer.
-  __device__ void forward(const Chunk& chunk, const EventOrder& order, bool trains) {
-    if (BlockTeam::leads()) state_.chunk = chunk;
-    BlockTeam::for_each(kPatchSide * patches(chunk.rows()), [&](int row) {
-      const int event = event_of_row(row);
-      state_.events()[row] = order.event_at(chunk.start + (event < chunk.rows() ? event : 0));
-    });
-    BlockTeam::sync();
-    embed(state_);
-    BlockTeam::sync();
-    for (int l = 0; l < state_.job.shape.last(); ++l) {
-      forward_hidden(state_, l, trains);
-      BlockTeam::sync();
-    }
-  }
-
-  // A layer is updated while the deltas pass through the one before it.
-  __device__ void backward() {
-    const MlpShape& shape = state_.job.shape;
-    const bool embeds = shape.embedding.exists();
-    for (int l = shape.last(); l >= -1; --l) {
-      WarpQueue queue;
-      if (l < 0 && embeds) queue = update_embedding(state_, queue);
-      if (l < shape.last()) queue = update_layer(state_, l + 1, queue);
-      if (l > 0 || (l == 0 && embeds)) pass_deltas_back(state_, l, queue);
-      BlockTeam::sync();
-    }
-  }
-
-  __device__ void end_batch(const EpochSlice& slice, const Chunk& chunk) {
-    const MlpJob& job = state_.job;
-    if (job.shape.embedding.categories > 0) update_table(state_, slice.order);
-    if (job.config.uses_muon) take_muon_step(state_);
-    BlockTeam team;
-    team.sync();
-    const int events = launch_.problem.train.count;
-    const float fraction = average_fraction(job.config, events, slice.epoch, chunk);
-    if (fraction > 0) move_average(team, job, fraction, chunk.batch_end == events);
-  }
-
-  const MlpLaunch& launch_;
-  State<T>& state_;
-};
+}
 
 template <class T>
-__global__ void __launch_bounds__(kMaxWarps* kWarpSize, 1)
-    train(const __grid_constant__ MlpLaunch launch) {
-  __shared__ State<T> state;
-  Network<T> network(launch, state);
-  run_window<1>(network, launch, &state.job);
+__device__ __noinline__ bool join(LayerwiseJob& shared, const volatile int* stop) {
+  State<T>& state = State<T>::own();
+  if (!state.group.join(shared)) return false;
+  if (BlockTeam::leads()) {
+    state.job = shared.job;
+    state.launch = shared.launch;
+    state.launch.stop = stop;
+    state.layout = LayerwiseLayout::of(state.job, state.launch.problem);
+  }
+  __syncthreads();
+  return true;
+}
+
+// Returns the next assignment, or else the job that has most work left for each of its blocks and
+// can use one more, or else -1.
+__device__ __noinline__ int choose_job(const LayerwiseLaunch& launch) {
+  const auto turn =
+      static_cast<int>(BlockTeam::max(BlockTeam::leads() ? atomicAdd(launch.taken, 1) : 0));
+  if (turn < launch.assignment_count) return launch.assignments[turn];
+  float most = 0;
+  int chosen = -1;
+  BlockTeam::for_each(launch.job_count, [&](int i) {
+    const volatile GroupControl& control = launch.jobs[i].control;
+    const auto blocks = static_cast<int>(control.joined);
+    const float work = control.remaining_work / static_cast<float>(greater(blocks, 1));
+    if (blocks >= launch.jobs[i].max_blocks || work <= most) return;
+    most = work;
+    chosen = i;
+  });
+  return static_cast<int>(BlockTeam::max(most == BlockTeam::max(most) ? chosen : -1));
+}
+
+template <class T>
+__device__ __forceinline__ void work_on_jobs(const LayerwiseLaunch& launch) {
+  for (int job = choose_job(launch); job >= 0; job = choose_job(launch)) {
+    if (!join<T>(launch.jobs[job], launch.stop)) continue;
+    BlockGroup& group = State<T>::own().group;
+    Leader<T> leader(launch.jobs[job]);
+    while (ptx::uniform(group.rank() == 0 ? leader.announce_segment() : group.await_segment())) {
+      run_segment<T>();
+    }
+  }
+}
+
+// Without wgmma the products need more registers, and on most such GPUs one block fills the shared
+// memory anyway.
+template <class T>
+__global__ void __launch_bounds__(kThreads, kIsHalf<T> && !kHasWarpgroupGemm ? 1 : 2)
+    train(const __grid_constant__ LayerwiseLaunch launch) {
+#if __CUDA_ARCH__ < 800
+  if constexpr (kIsHalf<T>) {
+    __trap();  // The host checks the kernel's version before it offers mixed precision.
+  } else
+#endif
+  {
+    work_on_jobs<T>(launch);
+  }
 }
 
 }  // namespace
 }  // namespace layerwise
 
-MlpKernel layerwise_kernel(bool mixed_precision) {
+Kernel<LayerwiseLaunch> layerwise_kernel(bool mixed_precision) {
   return ptx::entry(mixed_precision ? layerwise::train<layerwise::Half> : layerwise::train<float>);
 }
 

@@ -112,6 +112,13 @@ TEST_P(Mixtures, TheLargestSizesEqualItToo) {
   expect_reference_step(8, 32, 600, "tied");
 }
 
+TEST_P(Mixtures, TheyAlsoFitTheSharedMemoryOfATuringGpu) {
+  if (!device_->is_gpu()) GTEST_SKIP() << "a CPU has no shared memory";
+  limit_gpu({.shared_bytes = 64 << 10});
+  expect_reference_step(2, kernels::kMaxGmmComponents, 600, "tied");
+  expect_reference_step(9, 120, 600, "diagonal");
+}
+
 TEST_P(Mixtures, TwoFarPointsKeepTheRegulariserAsVarianceAndACollapseFailsAlone) {
   const auto population = fit(
       unlabelled({{9999, 0}}),

@@ -67,7 +67,7 @@ TEST_F(LineFamily, HasFeatureImportanceThoughItIsNoNetwork) {
       studies::load_study(workspace_.path("line.yaml"), {}, workspace_.collect_warnings());
   const auto model = engine::model_from_json(
       {{"family", "line"}, {"target", study.events.target.json()}, {"feature", "x"}, {"slope", 3}});
-  const studies::FeatureImportance found = studies::rank_features(study, *model, 1000, 2);
+  const studies::FeatureImportance found = studies::rank_features(study, *model, 1000, 2, {}, {});
   EXPECT_NEAR(found.score.value, 0, 1e-5);
   EXPECT_GT(found.ranking.at(0).loss, 3);  // Shuffling x gives an RMSE of about 6.
 }

@@ -99,7 +99,7 @@ TEST_P(GpuPaths, EventsTooWideForASecondBufferAgree) {
   check({.inputs = 512, .classes = 3, .train = 90}, crossed({{64, 17}}, settings, {}));
 }
 
-TEST_P(GpuPaths, WeightsOffTheChipAgree) {
+TEST_P(GpuPaths, WeightsTooLargeForTheChipAgree) {
   const std::vector<Changes> settings{{{"batch_size", 40}}, sgd() + regularised()};
   check({.inputs = 512, .classes = 3, .train = 50}, crossed({{100, 17}}, settings, {}));
   check({.classes = 0, .targets = 2, .train = 50}, crossed({{2000}}, settings, {}));
@@ -171,7 +171,7 @@ TEST_P(GpuPaths, AnAllocationThatFailsIsAnErrorAndLeavesTheGpuUsable) {
   expect_true_scores({}, {{{"hidden", search::Layers{4}}}});
 }
 
-// In float32 this goes through cuBLAS.
+// In float32 this takes the layerwise kernel.
 TEST_P(GpuPaths, ABatchOfSeveralChunksAgrees) {
   const Changes batch{{"hidden", search::Layers{32}}, {"batch_size", 8200}, {"epochs", 1}};
   expect_agreement({.train = 8230, .validation = 9}, {batch + sgd()});

@@ -1,4 +1,5 @@
-// These tests stream events that do not fit on the GPU.
+// These tests take epochs a window at a time: for events that do not fit on the GPU, and where its
+// launches must be short.
 #include <gmock/gmock.h>
 
 #include "tests/support/backends.hpp"
@@ -23,9 +24,8 @@ class Streaming : public OnEachBackend {
 INSTANTIATE_TEST_SUITE_P(, Streaming, testing::ValuesIn(gpu_backends()),
                          testing::PrintToStringParamName());
 
-TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
-  const engine::Events events = make_events({.inputs = 16, .train = 2100, .validation = 600});
-  const std::vector<search::Config> configs{
+std::vector<search::Config> one_for_each_kernel() {
+  return {
       mlp_config(
           {{"hidden", search::Layers{9}}, {"batch_size", 1}, {"optimizer", "sgd"}, {"epochs", 1}}),
       mlp_config({{"hidden", search::Layers{}}, {"batch_size", 1}, {"epochs", 1}}),
@@ -38,6 +38,28 @@ TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
                   {"weight_average", 0.5},
                   {"epochs", 1}}),
       mlp_config({{"hidden", search::Layers{2600}}, {"batch_size", 100}, {"epochs", 1}})};
+}
+
+TEST_P(Streaming, ShortLaunchesChangeNoNumber) {
+  const engine::Events events = make_events({.inputs = 16, .train = 1500, .validation = 600});
+  std::vector<search::Config> configs = one_for_each_kernel();
+  configs.push_back(mlp_config({{"hidden", search::Layers{3}}, {"optimizer", "lbfgs"}}));
+  const std::vector<engine::Evaluation> whole = train(events, "auc", configs);
+  limit_gpu({.launch_seconds = 1e-9});
+  for (const bool streams : {false, true}) {
+    const auto trainer = streams ? prepare_to_stream(events) : prepare(events, "auc");
+    const std::vector<engine::Evaluation> cut = train_to_end(*trainer, fresh(configs))->evaluate();
+    for (size_t i = 0; i < configs.size(); ++i) {
+      ASSERT_EQ(cut[i].state, engine::Evaluation::State::kComplete) << i;
+      EXPECT_EQ(numbers_of(cut[i]), numbers_of(whole[i])) << i;
+    }
+    configs.pop_back();  // L-BFGS cannot stream.
+  }
+}
+
+TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
+  const engine::Events events = make_events({.inputs = 16, .train = 2100, .validation = 600});
+  const std::vector<search::Config> configs = one_for_each_kernel();
   const std::vector<engine::Evaluation> resident = train(events, "auc", configs);
 
   const auto trainer = prepare_to_stream(events);

@@ -77,6 +77,27 @@ void copy_async(uint32_t to, const void* from) {
 
 inline void prefetch(const void* /*line*/) {}
 
-inline void wait_for_copies() { emulator::finish_copies(); }
+inline void copy_async_past_l1(uint32_t to, const void* from) { copy_async<16>(to, from); }
+
+using emulator::commit_copies;
+
+template <int kGroups>
+void wait_for_copies_but() {
+  emulator::finish_copies(kGroups);
+}
+
+inline void wait_for_copies() {
+  commit_copies();
+  wait_for_copies_but<0>();
+}
+
+inline unsigned load_acquire(const unsigned* from) {
+  emulator::poll();
+  return *from;
+}
+
+inline void store_release(unsigned* to, unsigned value) { *to = value; }
+inline void add_release(unsigned* to, unsigned term) { *to += term; }
+inline void pause() {}
 
 }  // namespace lockstep::kernels::cuda::ptx

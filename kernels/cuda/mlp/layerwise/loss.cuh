@@ -1,0 +1,103 @@
+// These functions find a chunk's loss, and the output layer's deltas.
+#pragma once
+
+#include "kernels/cuda/mlp/layerwise/layers.cuh"
+
+namespace lockstep::kernels::cuda::layerwise {
+
+constexpr int kFewOutputs = kWarpSize;
+
+// A warp's lanes share these outputs of one event.
+struct WarpOutputs : OutputSpan {
+  static constexpr int kStep = kWarpSize;
+
+  __device__ static int begin() { return lane_index(); }
+
+  __device__ static float sum(float own) { return warp_sum(own); }
+
+  __device__ static float max(float own) {
+    for (int distance = 1; distance < kWarpSize; distance *= 2) {
+      own = greater(own, __shfl_xor_sync(kFullMask, own, distance));
+    }
+    return own;
+  }
+};
+
+// Turns a row's outputs into its deltas, and adds its weighted loss to the row's sum.
+template <class T, class Outputs>
+__device__ __forceinline__ void differentiate_row(int row, Outputs z) {
+  const State<T>& state = State<T>::own();
+  const EventView& train = state.launch.problem.train;
+  const bool exists = row < state.chunk.rows();
+  const int event = state.events()[row];
+  double& sum = state.template array<double>(state.layout.losses)[row];
+  const double earlier = Outputs::begin() == 0 ? sum : 0;
+  const float weight = train.weights[event];
+  const float loss = state.job.config.loss.template differentiate<MathOf<T>>(
+      train.head, z, row_of(train.targets, event, train.target_count));
+  const float scale = weight * state.launch.delta_scale;
+  for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) z[k] = exists ? z[k] * scale : 0;
+  if (exists && Outputs::begin() == 0) sum = earlier + weight * loss;
+}
+
+// One tile has all outputs of its rows, and a thread takes a row.
+template <class T>
+__device__ __noinline__ void differentiate_few_outputs(int l, const Tile tile) {
+  const int outputs = State<T>::own().layer(l).outputs;
+  float* logits = sum_at<T>(0, kFewOutputs);  // [output][row of the tile]
+  const auto logit = [&](Strip strip, int j, int i) -> float& {
+    return logits[strip.column(i) * kMaxTile<T> + strip.row(j) - tile.top];
+  };
+  for_each_sum<T>(l, tile, [&](Strip strip, const Cells& sums) {
+    for_each_cell([&](int j, int i) {
+      if (strip.column(i) < outputs) logit(strip, j, i) = sums.row[j].at[i];
+    });
+  });
+  __syncthreads();
+  if (const int row = BlockTeam::rank(); row < tile.rows) {
+    differentiate_row<T>(tile.top + row, OutputSpan{logits + row, kMaxTile<T>, outputs});
+  }
+  __syncthreads();
+  WarpStrips(tile).for_each([&](Strip strip) {
+    Cells deltas;
+    for_each_cell([&](int j, int i) {
+      deltas.row[j].at[i] = strip.column(i) < outputs ? logit(strip, j, i) : 0;
+    });
+    store_deltas<T>(l, strip, deltas);
+  });
+}
+
+template <class T>
+__device__ __forceinline__ float* logits_of(int l, int row) {
+  const State<T>& state = State<T>::own();
+  return row_of(state.template array<float>(state.layout.logits), row, state.layer(l).stride());
+}
+
+template <class T>
+__device__ __noinline__ void store_logits(int l, const Tile tile) {
+  for_each_sum<T>(l, tile, [&](Strip strip, const Cells& sums) {
+    unrolled<4>(
+        [&](int j) { four_at(logits_of<T>(l, strip.row(j)), strip.column()) = sums.row[j]; });
+  });
+}
+
+// A warp takes each of the tile's rows, with all its stored logits. Their padding is 0.
+template <class T>
+__device__ __noinline__ void differentiate_many_outputs(int l, const Tile tile) {
+  const MlpLayer layer = State<T>::own().layer(l);
+  for (int row = tile.top + warp_index(); row < tile.top + tile.rows; row += kLayerwiseWarps) {
+    differentiate_row<T>(row, WarpOutputs{{logits_of<T>(l, row), 1, layer.outputs}});
+  }
+  __syncthreads();
+  for (int left = 0; left < layer.stride(); left += kLargeTile) {
+    const Tile part{tile.top, left, tile.rows, lesser(kLargeTile, layer.stride() - left)};
+    WarpStrips(part).for_each([&](Strip strip) {
+      Cells deltas;
+      unrolled<4>(
+          [&](int j) { deltas.row[j] = four_at(logits_of<T>(l, strip.row(j)), strip.column()); });
+      store_deltas<T>(l, strip, deltas);
+    });
+  }
+}
+
+}  // namespace lockstep::kernels::cuda::layerwise

@@ -1,0 +1,16 @@
+// This file shares the layerwise kernel's blocks among its jobs. No job's results depend on that.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/cuda/mlp/layerwise/launch.hpp"
+
+namespace lockstep::kernels::cuda {
+
+LayerwiseJob make_layerwise_job(const MlpJob& job, const MlpLaunch& launch);
+
+// Returns each job's index, once for each block that it starts with. The longest jobs come first.
+std::vector<int> assign_blocks(std::span<const LayerwiseJob> jobs, int blocks);
+
+}  // namespace lockstep::kernels::cuda

@@ -1,0 +1,117 @@
+// These tests cover the GPU's layerwise kernel: its tiles, its groups of blocks and its
+// predictions.
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "base/system/parallel.hpp"
+#include "engine/families/mlp/gpu_mean.hpp"
+#include "engine/models/on_gpu.hpp"
+#include "tests/support/reference/compare_mlp.hpp"
+
+namespace lockstep::test {
+namespace {
+
+using search::Layers;
+
+class Layerwise : public AgainstReference {
+ protected:
+  // An average of the weights brings any network to this kernel.
+  static Changes network(const Layers& hidden, int batch_size, const Changes& more = {}) {
+    Changes changes{{"hidden", hidden},
+                    {"batch_size", batch_size},
+                    {"activation", "tanh"},
+                    {"weight_average", 0.5},
+                    {"epochs", 1}};
+    changes.insert(changes.end(), more.begin(), more.end());
+    return changes;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Layerwise, testing::ValuesIn(gpu_backends()),
+                         testing::PrintToStringParamName());
+
+// The products' terms outlast the stages, and their tiles have each width of a warpgroup's sums.
+TEST_P(Layerwise, EveryShapeOfTileAgrees) {
+  const Changes muon{{"optimizer", "muon"}};
+  expect_agreement({.inputs = 400, .train = 40}, {network({20}, 40), network({20}, 40, muon)});
+  expect_agreement({.train = 430}, {network({20, 70}, 420)});
+  expect_agreement({.train = 100}, {network({270, 17}, 100), network({140, 150}, 60, muon)});
+}
+
+TEST_P(Layerwise, AWarpSharesTheLossOfManyOutputs) {
+  expect_agreement({.classes = 140, .train = 300}, {network({9}, 170, {{"label_smoothing", 0.1}}),
+                                                    network({9}, 70, {{"loss", "squared_error"}})});
+  expect_agreement({.classes = 0, .targets = 33}, {network({9}, 50)});
+}
+
+// Alone, a network has all the blocks that it can use. In the crowd it has one.
+TEST_P(Layerwise, TheNumberOfBlocksChangesNoNumber) {
+  const engine::Events events = make_events({.train = 150, .validation = 40, .levels = {7}});
+  const search::Config config = mlp_config(network({100, 80}, 100,
+                                                   {{"optimizer", "muon"},
+                                                    {"periodic_embedding", 3},
+                                                    {"category_embedding", 3},
+                                                    {"dropout", 0.2}}));
+  const auto trainer = prepare(events, "auc", {"category_embedding"});
+  const engine::Evaluation alone = train_to_end(*trainer, fresh({config}))->evaluate().front();
+  ASSERT_EQ(alone.state, engine::Evaluation::State::kComplete);
+  const std::vector crowd(2 * device_->parallelism() + 1, config);
+  for (const engine::Evaluation& one : train_to_end(*trainer, fresh(crowd))->evaluate()) {
+    EXPECT_EQ(numbers_of(one), numbers_of(alone));
+  }
+}
+
+TEST_P(Layerwise, AGpuPredictsWhatTheCpuDoes) {
+  limit_gpu({.launch_seconds = 1e-9});  // The rows then pass in several blocks.
+  const engine::Events events = make_events({.classes = 3, .validation = 90, .levels = {7}});
+  const auto trainer = prepare(events, "log_loss", {"category_embedding", "scaling"});
+  const auto population =
+      train_to_end(*trainer, fresh({mlp_config(network({70, 9}, 64, {{"periodic_embedding", 3}})),
+                                    mlp_config(network({}, 64, {{"scaling", "quantile"}})),
+                                    mlp_config(network({9}, 64, {{"category_embedding", 3}})),
+                                    mlp_config(network({5}, 64))}));
+  std::vector<engine::Ensemble::Member> members;
+  for (size_t i = 0; i < 4; ++i) members.push_back({population->model(i), 1.0 + i});
+  const Table& features = events.validation.features;
+  engine::Predictions expected = engine::Ensemble(events.target, members).predictions(features);
+
+  const engine::mlp::GpuMean mean(*device_, members);
+  ASSERT_TRUE(mean.is_usable());
+  std::vector<size_t> all_but_the_first(features.rows() - 1);
+  std::iota(all_but_the_first.rbegin(), all_but_the_first.rend(), 1);
+  engine::Predictions found{3, std::vector<double>(expected.values.size())};
+  mean.predict(features, all_but_the_first, found);
+  std::fill_n(expected.values.begin(), 3, 0);
+  EXPECT_THAT(found.values, testing::Pointwise(testing::DoubleNear(1e-6), expected.values));
+
+  device_->cap_memory(device_->used_memory());
+  EXPECT_FALSE(engine::mlp::GpuMean(*device_, members).is_usable());
+}
+
+TEST_P(Layerwise, OnlyTheFoldsWithManyRowsArePredictedOnTheGpu) {
+  const engine::Events events = make_events({.train = 9, .validation = 9});
+  const Table features = make_events({.validation = 1100}).validation.features;
+  const auto trainer = prepare(events, "auc");
+  const auto population = train_to_end(
+      *trainer, fresh({mlp_config(network({300, 300}, 9)), mlp_config(network({4}, 9))}));
+  const engine::Ensemble ensemble(events.target,
+                                  {{population->model(0), 1, 0}, {population->model(1), 1, 1}});
+  std::vector<int> folds(features.rows());
+  folds[3] = 1;
+  folds[5] = 2;  // No member has this fold.
+  limit_host_threads(1);
+  const size_t memory = device_->used_memory();
+  const engine::OnGpu placed(ensemble, *device_);
+  EXPECT_EQ(placed->predictions(events.validation.features).values,
+            ensemble.predictions(events.validation.features).values);
+  EXPECT_EQ(device_->used_memory(), memory);
+  EXPECT_THAT(
+      dynamic_cast<const engine::Ensemble&>(*placed).predict_by_fold(features, folds).values,
+      testing::Pointwise(testing::NanSensitiveDoubleNear(1e-6),
+                         ensemble.predict_by_fold(features, folds).values));
+  EXPECT_GT(device_->used_memory(), memory);
+  limit_host_threads(0);
+}
+
+}  // namespace
+}  // namespace lockstep::test
