@@ -56,8 +56,9 @@ OnGpu::OnGpu(const Model& model, const DeviceChoice& choice, double rows, const 
     : model_(model) {
   const double work = rows * work_per_row(model);
   if (!takes_longer_on_cpu(work,
-                           choice.name == "auto" ? kSecondsToOpenGpu : kSecondsToLoadNetworks))
+                           choice.name == "auto" ? kSecondsToOpenGpu : kSecondsToLoadNetworks)) {
     return;
+}
   // A model that a GPU has trained may have moved to a machine without one.
   if (count_gpus() == 0) return;
   opened_ = open_device(choice, warn);

@@ -66,8 +66,9 @@ struct LossOf {
     const T peak = floor + (one - smoothing);
     const auto target = [&](int k) { return label == static_cast<float>(k) ? peak : floor; };
     T top = z[Outputs::begin()];
-    for (int k = Outputs::begin() + Outputs::kStep; k < z.count; k += Outputs::kStep)
+    for (int k = Outputs::begin() + Outputs::kStep; k < z.count; k += Outputs::kStep) {
       top = greater(top, z[k]);
+}
     top = Outputs::max(top);
     T total{};
     T expected_logit{};
@@ -80,8 +81,9 @@ struct LossOf {
     total = Outputs::sum(total);
     const T inverse_total = Math::divide(one, total);
     if (kind == LossKind::kCrossEntropy) {
-      for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep)
+      for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
         z[k] = z[k] * inverse_total - target(k);
+}
       return Math::log(total) - Outputs::sum(expected_logit);
     }
     T loss{};
@@ -93,8 +95,9 @@ struct LossOf {
       mean_error += z[k] * error;
     }
     mean_error = Outputs::sum(mean_error);
-    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep)
+    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
       z[k] *= z[k] - target(k) - mean_error;
+}
     return Outputs::sum(loss);
   }
 };

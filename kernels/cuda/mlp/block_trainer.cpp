@@ -97,8 +97,9 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
       if (stop.raised()) {
         for (BlockTrainer* each : trainers) each->set_stop(true);
       }
-      if (std::chrono::steady_clock::now() > sleep_after)
+      if (std::chrono::steady_clock::now() > sleep_after) {
         std::this_thread::sleep_for(kPollInterval);
+}
     }
     check(status, "training");
   }
