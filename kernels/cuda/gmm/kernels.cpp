@@ -87,7 +87,8 @@ void fit_gmms(Device& device, std::span<const GmmJob> jobs, const StopSignal& st
       }
       launch_kernel(gmm_step_kernel(), step_grid, launch);
     }
-    const auto progress = fetch_progress(device, jobs.front().progress, jobs.size());
+    const auto progress =
+        fetch_progress(device, jobs, [](const GmmJob& job) { return job.progress; });
     std::erase_if(active, [&](int i) { return !jobs[i].needs_pass(progress[i]); });
   }
 }

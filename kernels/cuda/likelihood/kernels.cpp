@@ -13,6 +13,8 @@
 namespace lockstep::kernels::cuda {
 namespace {
 
+constexpr auto kProgressOf = [](const auto& job) { return job.lbfgs.progress; };
+
 class CudaLikelihoodKernels final : public LikelihoodKernels {
  public:
   CudaLikelihoodKernels(Device& device, const cudaDeviceProp& gpu, const Formula& formula)
@@ -59,7 +61,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
                       launch);
         launch_kernel(fit_step_kernel(), {active.size(), kStepThreads}, launch);
       }
-      const auto progress = fetch_progress(device_, jobs.front().lbfgs.progress, jobs.size());
+      const auto progress = fetch_progress(device_, jobs, kProgressOf);
       std::erase_if(active, [&](int i) { return !jobs[i].lbfgs.needs_evaluation(progress[i]); });
     }
   }
@@ -70,8 +72,9 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
     begin(launch, 1);
     std::vector<double> sums(static_cast<size_t>(launch.parts) * sums_);
     Density density{};
-    while (job.lbfgs.needs_evaluation(fetch_progress(device_, job.lbfgs.progress, 1)[0]) &&
-           !stop.raised()) {
+    while (
+        job.lbfgs.needs_evaluation(fetch_progress(device_, std::span(&job, 1), kProgressOf)[0]) &&
+        !stop.raised()) {
       device_.download(&density, launch.densities, sizeof density);
       const auto own = static_cast<size_t>(helpers.request(job.problem, density));
       launch_kernel(fit_parts_kernel(), {own, threads_, shared_bytes_}, launch);

@@ -2,6 +2,8 @@
 // header has what their launchers share.
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "kernels/cuda/runtime/runtime.hpp"
@@ -10,12 +12,19 @@ namespace lockstep::kernels::cuda {
 
 constexpr int kStepsPerPoll = 8;
 
-// The jobs' progress lies side by side in one allocation, so one copy fetches it all.
-template <class Progress>
-std::vector<Progress> fetch_progress(Device& device, const Progress* first, size_t count) {
-  std::vector<Progress> all(count);
-  device.download(all.data(), first, count * sizeof(Progress));
-  return all;
+// Returns the progress of each job, which progress_of(job) points to. It must all lie in one array,
+// in any order, so that one copy fetches it.
+template <class Job, class ProgressOf>
+auto fetch_progress(Device& device, std::span<const Job> jobs, ProgressOf progress_of) {
+  const auto [lowest, highest] = std::ranges::minmax_element(jobs, {}, progress_of);
+  auto* first = progress_of(*lowest);
+  using Progress = std::remove_pointer_t<decltype(first)>;
+  std::vector<Progress> array(progress_of(*highest) - first + 1);
+  device.download(array.data(), first, array.size() * sizeof(Progress));
+  std::vector<Progress> of_jobs;
+  of_jobs.reserve(jobs.size());
+  for (const Job& job : jobs) of_jobs.push_back(array[progress_of(job) - first]);
+  return of_jobs;
 }
 
 }  // namespace lockstep::kernels::cuda

@@ -205,6 +205,17 @@ TEST_P(Mixtures, ARowOfWeightThreeIsThatRowThreeTimesAndOneOfWeightZeroIsNone) {
               engine::value_of(other->evaluate()[0].metrics, "bic"), 1e-3);
 }
 
+TEST_P(Mixtures, TrialsWhoseRestartsEndAtDifferentTimesAllRunToTheirEnd) {
+  const auto lasting = [](int64_t iterations) {
+    return mixture_config(
+        2, {{"restarts", int64_t{2}}, {"tolerance", 0.0}, {"iterations", iterations}});
+  };
+  const auto found = fit(clusters(2, 100), fresh({lasting(2), lasting(20)}))->evaluate();
+  for (const engine::Evaluation& one : found) {
+    EXPECT_EQ(one.state, engine::Evaluation::State::kComplete);
+  }
+}
+
 TEST_P(Mixtures, ATrialIsTheSameBesideOthersAndAfterAPause) {
   const engine::Events events = clusters(3, 150);
   const search::Config config = mixture_config(
