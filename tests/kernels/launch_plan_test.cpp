@@ -108,11 +108,12 @@ TEST(SelectKernel, LargeStepsSpreadOverBlocksAndTheLargestGoThroughCublas) {
   EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.uses_cublas()));
   EXPECT_TRUE((Network{{5, 2600, 1}, 20}.uses_cublas()));
   EXPECT_EQ((Network{{35, 512, 512, 1}, 64}.name()), "layerwise");
-  EXPECT_EQ((Network{{35, 128, 128, 1}, 1024}.name()), "layerwise");
+  EXPECT_EQ((Network{{35, 256, 256, 1}, 1024}.name()), "layerwise");
+  EXPECT_EQ((Network{{35, 128, 128, 1}, 1024}.plan().kind), TensorCoreKind::kWholeChunks);
   EXPECT_EQ((Network{{5, 32, 1}, 8200, UpdateRule::kSgd, false}.name()), "layerwise");
-  // The weights of these two have no room on the chip.
-  EXPECT_EQ((Network{{512, 100, 17, 3}, 40}.name()), "layerwise");
-  EXPECT_EQ((Network{{5, 2500, 1}, 20}.name()), "layerwise");
+  // The weights of this one have no room on the chip.
+  EXPECT_EQ((Network{{256, 128, 128, 128, 1}, 128}.plan().kind), TensorCoreKind::kOffChip);
+  EXPECT_EQ((Network{{256, 128, 128, 128, 1}, 256}.name()), "layerwise");
 }
 
 std::vector<int> blocks_of_each(const std::vector<Network>& networks, int blocks) {

@@ -9,7 +9,7 @@ namespace lockstep::kernels {
 // One block would take longer for such a step than a few launches over the whole GPU, so a small
 // population would leave most of it idle.
 inline bool outgrows_a_block(int64_t step, bool mixed_precision) {
-  return step >= int64_t{1} << (mixed_precision ? 23 : 22);
+  return step >= int64_t{1} << (mixed_precision ? 25 : 22);
 }
 
 // Such a network keeps the GPU busy by itself, with one launch for each product.

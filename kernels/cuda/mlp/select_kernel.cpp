@@ -15,6 +15,9 @@ namespace {
 // With fewer warps than this on a multiprocessor, online training is slower than a block's.
 constexpr int kMinOnlineBlocks = 4;
 
+// A block whose weights are in device memory is outrun sooner than outgrows_a_block says.
+constexpr int64_t kMaxOffChipStep = int64_t{1} << 24;
+
 // Returns nothing if the network takes too much shared memory.
 std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events,
                                       const SharedMemory& memory) {
@@ -66,7 +69,9 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
   if (problem.mixed_precision && is_gemm) {
     const auto plan =
         plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
-    return plan ? KernelPlan(*plan) : LayerwisePlan{};
+    const bool is_off_chip = plan && plan->kind == TensorCoreKind::kOffChip;
+    if (!plan || (is_off_chip && step >= kMaxOffChipStep)) return LayerwisePlan{};
+    return *plan;
   }
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;
   const int blocks = bytes <= memory.available_to_each(kFp32BlocksPerSm) ? kFp32BlocksPerSm : 1;
@@ -75,7 +80,7 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
 
 std::string kernel_name(const KernelPlan& plan) {
   if (const auto* tensor_cores = std::get_if<TensorCorePlan>(&plan)) {
-    constexpr std::array kKinds{"short chunks", "whole chunks", "chained"};
+    constexpr std::array kKinds{"off chip", "short chunks", "whole chunks", "chained"};
     return std::string("tensor cores, ") + kKinds.at(static_cast<size_t>(tensor_cores->kind)) +
            ", " + std::to_string(tensor_cores->warps * kWarpSize) + " threads";
   }

@@ -10,8 +10,8 @@ constexpr int kLayerwiseWarps = 8;
 
 // A block's shared memory is a work area, and then its state. In mixed precision, the area holds
 // the stages of a product's operands, and afterwards its sums.
-constexpr int kStages = 3;
-constexpr int kStageBytes = 32 << 10;
+constexpr int kStages = 5;
+constexpr int kStageBytes = 16 << 10;
 constexpr int kLayerwiseStateBytes = 2048;
 
 LOCKSTEP_PORTABLE constexpr int work_area_bytes(bool mixed_precision) {

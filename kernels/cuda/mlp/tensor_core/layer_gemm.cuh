@@ -5,6 +5,8 @@
 //          a warpgroup.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 #include "kernels/cuda/mlp/tensor_core/warpgroup_gemm.cuh"
 
@@ -78,16 +80,19 @@ class LayerOps {
     return rows_.at(address).at(row_tile_, strip);
   }
 
-  __device__ static SharedTile weights_of(const LayerGemm& gemm) {
-    return {gemm.weights, gemm.weight_piece_bytes};
+  __device__ auto weights_of(const LayerGemm& gemm) const {
+    return block_.weights(gemm.weights, gemm.weight_piece_bytes);
   }
 
-  template <Read kRight, int kStrips>
+  template <Read kRight, int kStrips, class RightTile>
   __device__ __forceinline__ void start_gemm(Accumulator (&sums)[kStrips], SharedTile a,
-                                             SharedTile b, int depth, int strips) const {
+                                             RightTile b, int depth, int strips) const {
     if constexpr (kByWarpgroups) {
       start_warpgroup_gemm<Read::kLeft, kRight>(sums, a, b, depth);
     } else {
+      if constexpr (std::is_same_v<RightTile, DeviceTile>) {
+        prefetch<kRight>(b, depth, lesser(strips, kStrips));
+      }
       warp_gemm<Read::kLeft, kRight>(sums, a.at(row_tile_, 0), b, depth, strips);
     }
   }

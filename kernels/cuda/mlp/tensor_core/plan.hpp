@@ -17,7 +17,7 @@ struct SharedMemory {
   }
 };
 
-// Returns nothing if the float16 weights and a chunk's activations do not fit in shared memory.
+// Returns nothing if even 16 events' activations do not fit in shared memory.
 std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch_size,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory);

@@ -109,4 +109,28 @@ struct SharedTile {
   }
 };
 
+// This points to a right operand's tile in device memory, where each lane's pairs lie together.
+struct DeviceTile {
+  std::byte* start;
+  int across_bytes;
+
+  __device__ DeviceTile at(int down, int across) const {
+    return {start + (down * kTileBytes + across * across_bytes), across_bytes};
+  }
+
+  template <Read kRead>
+  __device__ __forceinline__ Fragment load() const {
+    return kRead == Read::kRightTransposed ? Fragment(own()) : transposed(own());
+  }
+
+  template <bool kTransposed = false>
+  __device__ __forceinline__ void store(Fragment f) const {
+    if (kTransposed) f = transposed(f);
+    own() = {{f.pair[0], f.pair[2], f.pair[1], f.pair[3]}};
+  }
+
+ private:
+  __device__ Fragment& own() const { return reinterpret_cast<Fragment*>(start)[lane_index()]; }
+};
+
 }  // namespace lockstep::kernels::cuda
