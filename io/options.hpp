@@ -32,6 +32,8 @@ struct ReadOptions {
   std::optional<std::string> encoding;      // It is a name of iconv's. The default is UTF-8.
   // Predictions must line up with the file's rows. Training leaves out those without any value.
   bool keeps_empty_rows = false;
+  // If it is set, a line that starts with "# " is a comment even where it could be a row.
+  bool skips_hashed_rows = false;
   // A thread reads about this much of a file at a time. No result depends on it.
   size_t block_bytes = size_t{1} << 18;
 };

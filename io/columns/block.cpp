@@ -17,6 +17,7 @@ Cells Cells::select(std::span<const size_t> rows) const {
       chosen.numbers.push_back(numbers[row]);
     } else {
       chosen.texts.push_back(texts[row]);
+      if (is_quoted(row)) chosen.mark_last_quoted();
     }
   }
   return chosen;

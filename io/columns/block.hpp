@@ -13,7 +13,13 @@ struct Cells {
   std::vector<std::string_view> texts;
   std::vector<double> numbers;  // NaN marks a missing value.
   std::vector<size_t> ends;     // Each row's array ends at this index of `numbers`.
+  std::vector<bool> quoted;     // It marks the texts that were in quotes, up to the last of them.
 
+  bool is_quoted(size_t row) const { return row < quoted.size() && quoted[row]; }
+  void mark_last_quoted() {
+    quoted.resize(texts.size() - 1);
+    quoted.push_back(true);
+  }
   bool is_array() const { return !ends.empty(); }
   size_t start_of(size_t row) const { return row == 0 ? 0 : ends[row - 1]; }
   Cells select(std::span<const size_t> rows) const;
@@ -41,6 +47,7 @@ class Block {
   std::vector<Cells> columns;
   std::vector<size_t> row_ids;  // Each is a row's line, entry or number in the file.
   size_t comments = 0;          // It counts the comment lines among the rows.
+  size_t hashed_rows = 0;       // It counts the rows that start as a comment does.
 
  private:
   std::deque<std::string> storage_;

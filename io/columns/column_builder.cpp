@@ -38,7 +38,7 @@ void ColumnBuilder::fill(const Cells& cells, CellFormat format) {
     const bool may_be_plain = plain_.count > 0 && cell.size() <= kMaxCellBytes;
     const double number = may_be_plain ? number_or_nan(cell, format.decimal) : NAN;
     const bool is_plain = std::isfinite(number) && (sentinels_.empty() || !is_sentinel(number));
-    values[rows_] = is_plain ? number + 0.0 : read_text(cell);
+    values[rows_] = is_plain ? number + 0.0 : read_text(cell, cells.is_quoted(rows_));
     plain_count += is_plain ? 1 : 0;
     ++rows_;
   }
@@ -83,7 +83,7 @@ void ColumnBuilder::append(const ColumnBuilder& later, size_t max_rows) {
   for (const auto counter :
        {&ColumnBuilder::numbers_, &ColumnBuilder::words_, &ColumnBuilder::infinite_,
         &ColumnBuilder::too_long_, &ColumnBuilder::dates_, &ColumnBuilder::plain_,
-        &ColumnBuilder::formatted_, &ColumnBuilder::booleans_}) {
+        &ColumnBuilder::formatted_, &ColumnBuilder::booleans_, &ColumnBuilder::ambiguous_}) {
     (this->*counter).append(later.*counter, rows_);
   }
   rows_ += later.rows_;
@@ -98,7 +98,7 @@ bool ColumnBuilder::is_sentinel(double number) const {
          std::ranges::find(sentinels_, number) != sentinels_.end();
 }
 
-double ColumnBuilder::read_text(std::string_view cell) {
+double ColumnBuilder::read_text(std::string_view cell, bool is_quoted) {
   if (cell.size() > kMaxCellBytes) {
     too_long_.observe(rows_, {});
     return NAN;
@@ -113,8 +113,12 @@ double ColumnBuilder::read_text(std::string_view cell) {
     if (!is_sentinel(number)) add_word(cell);
     return NAN;
   }
-  const bool is_missing = format_.is_declared_text ? cell.empty() : is_spelt_missing(cell);
-  if (is_missing || contains(options_->missing, cell)) return NAN;
+  if (cell.empty() || contains(options_->missing, cell)) return NAN;
+  if (!format_.is_declared_text && is_spelt_missing(cell)) {
+    const bool may_be_class = request_->is_label && is_missing_number(cell);
+    if (may_be_class && !is_quoted) ambiguous_.observe(rows_, cell);
+    if (!may_be_class || !is_quoted) return NAN;
+  }
   const std::optional<double> days =
       request_->type == Type::kText ? std::nullopt : parse_date(cell);
   if (!days) {
@@ -182,10 +186,22 @@ bool ColumnBuilder::is_text() const {
   return words_.count - formatted_.count > numbers_.count + formatted_.count;
 }
 
+bool ColumnBuilder::has_word_labels() const {
+  return std::ranges::any_of(column_.levels, [](const std::string& level) {
+    return !parse_number(level) && !parse_boolean(level);
+  });
+}
+
 bool ColumnBuilder::is_text_with_numbers() const { return is_text() && numbers_.count > 0; }
 
 std::optional<ColumnBuilder::CellError> ColumnBuilder::error() const {
-  if (is_text()) return std::nullopt;
+  if (is_text()) {
+    if (ambiguous_.count == 0 || !has_word_labels()) return std::nullopt;
+    return CellError{ambiguous_.first_row,
+                     fmt::format("{0} could be a class or a missing label. To leave out such rows, "
+                                 "list {0} under data.missing. For a class, save it in quotes.",
+                                 quote(ambiguous_.first_cell))};
+  }
   const std::string or_declare = request_->text_hint.empty() ? "" : ", or " + request_->text_hint;
   if (formatted_.count > 0 && resembles_date(formatted_.first_cell)) {
     return CellError{formatted_.first_row,

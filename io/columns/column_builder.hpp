@@ -19,6 +19,7 @@ struct ColumnRequest {
   // It says how to declare the column text, and ends "Correct the cell, or ...".
   std::string text_hint;
   bool parses_booleans = true;  // If it is set, true and false are read as 1 and 0.
+  bool is_label = false;        // If it is set, a word such as NA may name a class.
   size_t max_levels = kMaxLevels;
   // If it is not empty, it has each source's expression in place of `name`. An empty one gives 1.
   Names by_source;
@@ -74,9 +75,10 @@ class ColumnBuilder {
   };
 
   bool is_text() const;
+  bool has_word_labels() const;
   bool is_sentinel(double number) const;
   // These return the row's number, or NaN.
-  double read_text(std::string_view cell);
+  double read_text(std::string_view cell, bool is_quoted = false);
   double read_number(double number, std::string_view cell);
   void add_word(std::string_view cell);
   int code_of(const std::string& level);
@@ -94,6 +96,7 @@ class ColumnBuilder {
   Occurrences dates_, plain_;  // Together, these make up `numbers_`.
   Occurrences booleans_;       // Booleans are kept both as numbers and as text.
   Occurrences formatted_;      // These words look like numbers.
+  Occurrences ambiguous_;      // These labels may be classes, and were read as missing.
 };
 
 }  // namespace lockstep::io

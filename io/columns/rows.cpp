@@ -10,14 +10,16 @@
 namespace lockstep::io {
 namespace {
 
-// Counts what was skipped in one source, for the warnings.
+// Counts the rows of one source that were skipped or are in doubt, for the warnings.
 struct SkipCounts {
   size_t comments = 0;
+  size_t hashed_rows = 0;
   size_t undecided = 0;                     // A cut left these rows out for want of a value.
   std::map<std::string, size_t> undefined;  // It counts each expression's rows without a result.
 
   void add(const SkipCounts& later) {
     comments += later.comments;
+    hashed_rows += later.hashed_rows;
     undecided += later.undecided;
     for (const auto& [expression, rows] : later.undefined) undefined[expression] += rows;
   }
@@ -26,6 +28,11 @@ struct SkipCounts {
     if (comments > 0) {
       warn(fmt::format("{}: left out {} among the rows, starting with \"#\".", path,
                        counted(comments, "comment line")));
+    }
+    if (hashed_rows > 0) {
+      warn(fmt::format(
+          "{}: kept {} starting with \"# \", where a text may stand. Remove any that is a comment.",
+          path, counted(hashed_rows, "row")));
     }
     if (undecided > 0) {
       warn(
@@ -93,7 +100,7 @@ SourceReader::SourceReader(const RowSource& source, size_t index,
 
 ParsedBlock SourceReader::read(size_t index) const {
   Block block = file_->read(index, positions_);
-  ParsedBlock parsed{.skipped = {.comments = block.comments}};
+  ParsedBlock parsed{.skipped = {.comments = block.comments, .hashed_rows = block.hashed_rows}};
   apply_cuts(block, parsed.skipped);
   const BlockEvaluator evaluator(*file_, *options_, positions_, block);
   parsed.builders.reserve(requests_.size());

@@ -42,7 +42,7 @@ class CsvFile final : public TableFile {
     const size_t block_bytes = options.block_bytes * std::min<size_t>(1 + names().size() / 256, 16);
     blocks_ = TextBlocks(text_, layout_.rows_start, end_of_content(text_), block_bytes,
                          [&](std::string_view records, size_t offset) {
-                           CsvScanner scanner(records, layout_.delimiter);
+                           CsvScanner scanner(records, layout_.delimiter, 1, layout_.is_hashed_row);
                            while (scanner.end() < offset && scanner.next()) continue;
                            return scanner.end();
                          });
@@ -67,24 +67,32 @@ class CsvFile final : public TableFile {
     const size_t lines = blocks_.first_line(index + 1) - blocks_.first_line(index);
     const size_t capacity = std::min(lines, text.size() / names().size()) + 1;
     for (Cells& cells : block.columns) cells.texts.reserve(capacity);
-    CsvScanner scanner(text, layout_.delimiter, blocks_.first_line(index));
+    CsvScanner scanner(text, layout_.delimiter, blocks_.first_line(index), layout_.is_hashed_row);
     for (bool found = true; found;) {
       found = scanner.next();
       block.comments += scanner.comments_before();
       if (keeps_empty_rows_ && names().size() == 1) add_blank_lines(scanner, block);
       if (!found || !is_row(scanner, block)) continue;
-      block.row_ids.push_back(scanner.line());
-      const std::string_view* const cells = scanner.cells().data();
-      const bool has_copies = scanner.has_copies();
-      for (size_t i = 0; i < positions.size(); ++i) {
-        const std::string_view cell = cells[positions[i]];
-        block.columns[i].texts.push_back(has_copies ? block.hold(std::string(cell)) : cell);
-      }
+      block.hashed_rows += text.substr(scanner.start()).starts_with("# ") ? 1 : 0;
+      add_row(scanner, positions, block);
     }
     return block;
   }
 
  private:
+  static void add_row(const CsvScanner& scanner, std::span<const size_t> positions, Block& block) {
+    block.row_ids.push_back(scanner.line());
+    const std::string_view* const cells = scanner.cells().data();
+    const bool has_copies = scanner.has_copies();
+    for (size_t i = 0; i < positions.size(); ++i) {
+      const std::string_view cell = cells[positions[i]];
+      block.columns[i].texts.push_back(has_copies ? block.hold(std::string(cell)) : cell);
+    }
+    for (size_t i = 0; i < positions.size() && scanner.has_quoted_cells(); ++i) {
+      if (scanner.is_quoted(positions[i])) block.columns[i].mark_last_quoted();
+    }
+  }
+
   // In a single column, a blank line is an empty cell.
   static void add_blank_lines(const CsvScanner& scanner, Block& block) {
     for (const size_t line : scanner.blank_lines()) {

@@ -158,8 +158,9 @@ class LayoutFinder {
       if (layout_.names[i].empty()) layout_.names[i] = positional_name(i);
     }
     layout_.rows_start = layout_.has_header ? first.end : first.start;
-    layout_.decimal = options_.decimal ? *options_.decimal
-                                       : detect_decimal(table.subspan(layout_.has_header ? 1 : 0));
+    const Records rows = table.subspan(layout_.has_header ? 1 : 0);
+    layout_.decimal = options_.decimal ? *options_.decimal : detect_decimal(rows);
+    admit_hashed_rows(rows, titles);
     return layout_;
   }
 
@@ -216,6 +217,28 @@ class LayoutFinder {
                            looks_like_header(records) == false;
     if (!holds_expected(*comment, expected_) && !(is_likely && is_needed)) return;
     sample_.records.insert(sample_.records.begin(), *comment);
+  }
+
+  // A text may start with "# ". A number may not, so there it marks a row that is commented out.
+  void admit_hashed_rows(Records rows, size_t titles) {
+    if (options_.skips_hashed_rows || layout_.delimiter == ' ') return;
+    std::vector<bool> holds_numbers;
+    for (const ColumnEvidence& column : evidence_of(Names(width_), rows)) {
+      holds_numbers.push_back(column.numbers > column.words);
+    }
+    if (layout_.ends_with_delimiter) holds_numbers.push_back(true);
+    if (holds_numbers.front()) return;
+    layout_.is_hashed_row = [holds_numbers, missing = options_.missing](const auto& cells) {
+      bool is_row = cells.size() == holds_numbers.size();
+      for (size_t i = 0; is_row && i < cells.size(); ++i) {
+        is_row = !holds_numbers[i] || !is_word(cells[i]) || contains(missing, cells[i]);
+      }
+      return is_row;
+    };
+    const std::optional<CsvRecord>& above = sample_.opening_comment;
+    if (!layout_.has_header && titles == 0 && above && fits(*above) && !holds_only_words(*above)) {
+      layout_.rows_start = sample_.start;
+    }
   }
 
   // Counts the records above the table, which can be neither its header nor a row of it.

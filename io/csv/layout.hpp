@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/csv/sample.hpp"
+#include "io/csv/scanner.hpp"
 
 namespace lockstep::io {
 
@@ -15,6 +16,7 @@ struct CsvLayout {
   size_t first_line = 0;             // The header, or else the first row, is on this line.
   size_t title_lines = 0;            // So many titles were found above it.
   TextPosition rows_start;
+  CsvScanner::RowTest is_hashed_row;  // It tells a row that starts with "# " from a comment.
 
   // A record that holds the `expected` names is a header, whatever else it holds. Throws InputError
   // if the layout is ambiguous.

@@ -129,7 +129,7 @@ CsvSample CsvSample::read(const TextFile& file, const ReadOptions& options) {
   for (size_t bytes = kSampledBytes / 16;; bytes *= 2) {
     const std::string head = file.read(start.offset, bytes);
     const bool is_whole = start.offset + head.size() == file.size();
-    CsvSample sample{given ? *given : detect_delimiter(head, options.decimal)};
+    CsvSample sample{given ? *given : detect_delimiter(head, options.decimal), start};
     CsvScanner scanner(head, sample.delimiter, start.line);
     const auto has_enough = [&] {
       const size_t count = sample.records.size();

@@ -17,6 +17,7 @@ struct CsvRecord {
 
 struct CsvSample {
   char delimiter;
+  TextPosition start;
   std::vector<CsvRecord> records;            // They leave out comments that start with "# ".
   std::optional<CsvRecord> opening_comment;  // It is the last above the records, less its "# ".
 

@@ -22,13 +22,13 @@ bool CsvScanner::next() {
   cells_.clear();
   if (has_copies()) unquoted_.clear();
   error_ = {};
-  has_quoted_cells_ = false;
+  quoted_.clear();
   blanks_.clear();
   comments_ = 0;
   for (;; skip_line_end()) {
     skip_padding();
     if (position_ == text_.size()) return false;
-    if (text_.substr(position_).starts_with("# ")) {
+    if (at_comment()) {
       while (!at_line_end()) ++position_;
       ++comments_;
     } else if (at_line_end()) {
@@ -87,6 +87,15 @@ void CsvScanner::split_record() {
   }
 }
 
+bool CsvScanner::at_comment() const {
+  const std::string_view rest = text_.substr(position_);
+  if (!rest.starts_with("# ")) return false;
+  if (!is_hashed_row_) return true;
+  CsvScanner line(rest.substr(0, rest.find_first_of("\r\n")), delimiter_);
+  line.split_record();
+  return !line.error_.empty() || !is_hashed_row_(line.cells_);
+}
+
 bool CsvScanner::at_line_end() const {
   return position_ == text_.size() || text_[position_] == '\n' || text_[position_] == '\r';
 }
@@ -116,7 +125,8 @@ std::string_view CsvScanner::plain_cell() {
 
 std::string_view CsvScanner::quoted_cell() {
   const size_t start = ++position_;
-  has_quoted_cells_ = true;
+  quoted_.resize(cells_.size() + 1);
+  quoted_.back() = true;
   bool is_literal = true;
   while (position_ < text_.size()) {
     if (at_line_end()) {

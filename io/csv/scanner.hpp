@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,10 +12,17 @@ namespace lockstep::io {
 
 class CsvScanner {
  public:
-  CsvScanner(std::string_view text, char delimiter, size_t first_line = 1)
-      : text_(text), delimiter_(delimiter), current_line_(first_line) {}
+  using RowTest = std::function<bool(const std::vector<std::string_view>& cells)>;
 
-  // Moves to the next record, past blank lines and lines that start with "# ".
+  // A line that starts with "# " is a comment, unless `is_hashed_row` accepts its cells.
+  CsvScanner(std::string_view text, char delimiter, size_t first_line = 1,
+             RowTest is_hashed_row = {})
+      : text_(text),
+        delimiter_(delimiter),
+        is_hashed_row_(std::move(is_hashed_row)),
+        current_line_(first_line) {}
+
+  // Moves to the next record, past blank lines and comments.
   bool next();
 
   // The cells have no quotes or padding, and last until the next call of next().
@@ -25,7 +33,8 @@ class CsvScanner {
   size_t end() const { return position_; }
   // Returns whether the record starts with '#', as a comment does but also a colour or "#N/A".
   bool starts_with_hash() const { return starts_with_hash_; }
-  bool has_quoted_cells() const { return has_quoted_cells_; }
+  bool has_quoted_cells() const { return !quoted_.empty(); }
+  bool is_quoted(size_t cell) const { return cell < quoted_.size() && quoted_[cell]; }
   // Returns whether a cell had to be copied out of the text.
   bool has_copies() const { return !unquoted_.empty(); }
   // These return what the last call of next() skipped.
@@ -35,6 +44,7 @@ class CsvScanner {
   std::string_view error() const { return error_; }
 
  private:
+  bool at_comment() const;
   bool at_line_end() const;
   void skip_line_end();
   void skip_padding();
@@ -45,6 +55,7 @@ class CsvScanner {
 
   std::string_view text_;
   char delimiter_;
+  RowTest is_hashed_row_;
   size_t position_ = 0;
   size_t current_line_;
 
@@ -57,7 +68,7 @@ class CsvScanner {
   std::vector<size_t> blanks_;
   size_t comments_ = 0;
   bool starts_with_hash_ = false;
-  bool has_quoted_cells_ = false;
+  std::vector<bool> quoted_;  // It ends at the last quoted cell.
   std::string_view error_;
 };
 

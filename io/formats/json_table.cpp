@@ -135,6 +135,7 @@ class JsonFile final : public IndexedFile {
     for (size_t i = 0; i < positions.size(); ++i) {
       const auto& cells = lists_[positions[i]].cells;
       block.columns[i].texts.resize(block.rows());
+      block.columns[i].quoted.resize(block.rows(), true);
       auto cell =
           std::ranges::partition_point(cells, [&](const auto& one) { return one.first < first; });
       for (; cell != cells.end() && cell->first < first + block.rows(); ++cell) {

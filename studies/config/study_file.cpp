@@ -93,6 +93,7 @@ Study read_settings(const Node& root) {
   study.settings = read_family_settings(root, *study.family);
   study.data = read_data_section(root.get("data"), study.spec().data);
   study.data.edition = edition_of(root);
+  study.data.reading.skips_hashed_rows = study.data.edition == engine::Edition::kFirst;
   if (!study.spec().data.needs_validation && study.data.split.by == SplitBy::kTime &&
       study.data.edition != engine::Edition::kFirst) {
     study.data.split.validation = 0;

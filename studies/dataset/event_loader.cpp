@@ -46,7 +46,7 @@ void check_features(const Table& features, const LoadOptions& options, const War
   if (!any_present) refuse("every feature is missing in every training event.");
 }
 
-void check_classes(const engine::Events& events, const Warn& warn) {
+void check_classes(const engine::Events& events, bool has_other_files, const Warn& warn) {
   const Names& classes = events.target.classes;
   const auto absent_from = [&](const engine::Sample& sample) {
     Names absent;
@@ -57,8 +57,11 @@ void check_classes(const engine::Events& events, const Warn& warn) {
     return absent;
   };
   if (const Names absent = absent_from(events.train); !absent.empty()) {
-    refuse("the training events have no class {}, which the other files have. Check its spelling.",
-           join(absent));
+    // A split by group or time may take all of a rare class.
+    const std::string message = fmt::format("the training events have no class {}", join(absent));
+    if (has_other_files) refuse("{}, which the other files have. Check its spelling.", message);
+    if (absent.size() + 2 > classes.size()) refuse("{}. Split them another way.", message);
+    warn(message + ", so the model will not learn it.");
   }
   if (const Names absent = absent_from(events.validation); absent.size() + 1 == classes.size()) {
     refuse("the validation events are all of one class. They need some of {}.", join(absent));
@@ -106,14 +109,14 @@ std::vector<results::RowFold> folds_by_row(const RawDataset& raw, const Split& s
   std::vector<int> folds(raw.all.size(), engine::Ensemble::kAnyFold);
   for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
   for (const auto& [row, keeper] : split.separated) folds[row] = folds[keeper];
-  const std::vector<uint64_t> weighted = fingerprint_rows(raw.all.features);
-  const std::vector<uint64_t> zero_weight = fingerprint_rows(raw.zero_weight_features);
+  const std::vector<uint64_t> used = fingerprint_rows(raw.all.features);
+  const std::vector<uint64_t> left_out = fingerprint_rows(raw.left_out_features);
   std::vector<results::RowFold> rows;
-  for (size_t skipped = 0; rows.size() < weighted.size() + zero_weight.size();) {
-    if (skipped < zero_weight.size() && raw.zero_weight[skipped] == rows.size()) {
-      rows.push_back({zero_weight[skipped++], engine::Ensemble::kAnyFold});
+  for (size_t skipped = 0; rows.size() < used.size() + left_out.size();) {
+    if (skipped < left_out.size() && raw.left_out[skipped] == rows.size()) {
+      rows.push_back({left_out[skipped++], engine::Ensemble::kAnyFold});
     } else {
-      rows.push_back({weighted[rows.size() - skipped], folds[rows.size() - skipped]});
+      rows.push_back({used[rows.size() - skipped], folds[rows.size() - skipped]});
     }
   }
   return rows;
@@ -137,10 +140,13 @@ std::vector<uint64_t> test_clusters(const RawDataset& raw, const Split& split, S
   return keys;
 }
 
-void check_split(const engine::Events& events, const SplitSpec& split_spec, const Warn& warn) {
+void check_split(const engine::Events& events, const SplitSpec& split_spec, bool has_other_files,
+                 const Warn& warn) {
   if (events.train.size() == 0 && !split_spec.column) refuse("no row is left to train on.");
   check_sample_sizes(events, split_spec);
-  if (events.target.task == engine::Task::kClassification) check_classes(events, warn);
+  if (events.target.task == engine::Task::kClassification) {
+    check_classes(events, has_other_files, warn);
+  }
   check_folds(events);
 }
 
@@ -221,7 +227,8 @@ LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions
                   .forward = split_spec.by == SplitBy::kTime};
   constexpr const char* kWayOut = "If they are separate events, set data.copies to apart.";
   try {
-    check_split(events, split_spec, warn);
+    check_split(events, split_spec, !spec.validation_files.empty() || !spec.test_files.empty(),
+                warn);
   } catch (const InputError& error) {
     if (loaded.copies == 0) throw;
     refuse("{} The split keeps copies on one side, and there are {}. {}", error.what(),

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <ranges>
 
 #include "base/system/parallel.hpp"
 #include "io/columns/cell.hpp"
@@ -56,9 +57,10 @@ std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles,
                         .text_hint = "list the column under data.categorical"});
   }
   for (const std::string& name : roles.targets) {
-    // A sentinel such as 0 may well be a class too, so read_labels decides.
+    // A sentinel such as 0 may well be a class too, so find_labelled_rows decides.
     io::ColumnRequest& request =
         requests.emplace_back(io::ColumnRequest{name, Type::kInferred, false});
+    request.is_label = true;
     request.parses_booleans = task.has_value();  // Otherwise true and false name the classes.
     const bool has_numbers = task == engine::Task::kRegression || roles.targets.size() > 1;
     if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
@@ -183,33 +185,62 @@ void locate_samples(const OpenFiles& files, const io::RowOrigins& origins, const
   if (own && raw.has_own_split) {
     ends = {own->training, own->training + own->validation, origins.size()};
   }
-  const auto weighted_before = [&](size_t row) {
-    return row - (std::ranges::lower_bound(raw.zero_weight, row) - raw.zero_weight.begin());
+  const auto used_before = [&](size_t row) {
+    return row - (std::ranges::lower_bound(raw.left_out, row) - raw.left_out.begin());
   };
   const std::array parts{"training", "validation", "test"};
   for (size_t part = 0, begin = 0; part < ends.size(); begin = ends[part++]) {
-    if (ends[part] == begin || weighted_before(ends[part]) > weighted_before(begin)) continue;
+    if (ends[part] == begin || used_before(ends[part]) > used_before(begin)) continue;
+    const auto weights = std::span(raw.all.weights).subspan(begin, ends[part] - begin);
+    if (std::ranges::any_of(weights, [](double weight) { return weight != 0; })) {
+      refuse("no {} event has a target in {}. For rows without one, use predict.", parts[part],
+             join(raw.target_columns));
+    }
     refuse("{}the weight is 0 in every {} event. Check the column.",
            spec.weight ? spec.weight->location() + ": " : "", parts[part]);
   }
-  raw.split_keys.strata.resize(weighted_before(ends[0]));
-  raw.split_keys.validation_end = weighted_before(ends[1]);
-  raw.split_keys.rows = weighted_before(ends[2]);
+  raw.split_keys.strata.resize(used_before(ends[0]));
+  raw.split_keys.validation_end = used_before(ends[1]);
+  raw.split_keys.rows = used_before(ends[2]);
 }
 
-// `read` has the features first. No other cell of these rows is checked, not even their target.
-void drop_zero_weight(io::Rows& read, size_t features, RawDataset& raw) {
-  if (raw.zero_weight.empty()) return;
-  std::vector<size_t> kept;
-  for (size_t row = 0; row < raw.all.size(); ++row) {
-    if (raw.all.weights[row] != 0) kept.push_back(row);
+// Lists the rows of weight 0 and those without a target in `raw`, and sets its task.
+void choose_rows(const io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
+                 std::optional<engine::Task> hint, RawDataset& raw, const Warn& warn) {
+  std::vector<bool> is_used;
+  for (const double weight : raw.all.weights) {
+    is_used.push_back(weight != 0 || spec.edition == engine::Edition::kFirst);
   }
+  LabelledRows labelled{spec.task.value_or(engine::Task::kDensity)};
+  const auto targets =
+      std::span(read.table.columns).subspan(roles.features.size(), roles.targets.size());
+  if (!targets.empty()) labelled = find_labelled_rows(targets, is_used, spec, hint, warn);
+  raw.target.task = labelled.task;
+  std::vector<size_t> unlabelled;
+  for (size_t row = 0; row < is_used.size(); ++row) {
+    const bool lacks_target = is_used[row] && !targets.empty() && !labelled.has_target[row];
+    if (lacks_target) unlabelled.push_back(row);
+    if (lacks_target || !is_used[row]) raw.left_out.push_back(row);
+  }
+  if (unlabelled.empty()) return;
+  warn(fmt::format("{} left out for want of a target. The first is {}.",
+                   counted(unlabelled.size(), "row is", "rows are"),
+                   read.origins.location(unlabelled.front(), join(roles.targets))));
+}
+
+// `read` has the features first. No other cell of these rows is checked.
+void drop_left_out(io::Rows& read, size_t features, RawDataset& raw) {
+  if (raw.left_out.empty()) return;
+  std::vector<size_t> kept;
+  std::ranges::set_difference(std::views::iota(size_t{0}, raw.all.size()), raw.left_out,
+                              std::back_inserter(kept));
   for (const Column& column : std::span(read.table.columns).first(features)) {
-    raw.zero_weight_features.columns.push_back(column.select(raw.zero_weight));
+    raw.left_out_features.columns.push_back(column.select(raw.left_out));
   }
   for (Column& column : read.table.columns) column = column.select(kept);
   read.origins = read.origins.select(kept);
-  std::erase(raw.all.weights, 0);
+  for (size_t i = 0; i < kept.size(); ++i) raw.all.weights[i] = raw.all.weights[kept[i]];
+  raw.all.weights.resize(kept.size());
 }
 
 // Identifiers stay if there is no other feature. Returns whether any was dropped.
@@ -229,7 +260,7 @@ bool drop_identifiers(RawDataset& raw, const FirstRows& equal, const io::RowOrig
         "list it under data.features or tune's --features.",
         quote(name)));
   }
-  for (Table* table : {&raw.all.features, &raw.zero_weight_features}) {
+  for (Table* table : {&raw.all.features, &raw.left_out_features}) {
     std::erase_if(table->columns, [&](const Column& one) { return contains(found, one.name); });
   }
   return true;
@@ -240,7 +271,7 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
   const std::span sources(files.sources);
   const SplitBy by = spec.split.by;
   raw.split_keys.keys =
-      read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, raw.zero_weight);
+      read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, raw.left_out);
   const auto tests = sources.last(spec.test_files.size());
   const auto has_column = [&](const io::RowSource& source) { return source.file->has(column); };
   if (tests.empty() || spec.edition == engine::Edition::kFirst ||
@@ -248,7 +279,7 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
     return;
   }
   std::vector<size_t> skipped;
-  for (const size_t row : raw.zero_weight) {
+  for (const size_t row : raw.left_out) {
     if (row >= first_test_row) skipped.push_back(row - first_test_row);
   }
   raw.test_keys = read_row_keys(tests, column, by, spec.reading, skipped);
@@ -256,16 +287,15 @@ void read_split_keys(const OpenFiles& files, const std::string& column, const Da
 
 // The table has the features, the targets and the spectators.
 void take_roles(io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
-                std::optional<engine::Task> hint, const DataFiles& listed, RawDataset& raw,
-                const Warn& warn) {
+                const DataFiles& listed, RawDataset& raw, const Warn& warn) {
   std::vector<Column>& columns = read.table.columns;
   std::ranges::move(std::span(columns).last(roles.spectators.size()),
                     std::back_inserter(raw.all.spectators.columns));
   columns.resize(columns.size() - roles.spectators.size());
   if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins));
   if (spec.task != engine::Task::kDensity) {
-    Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), read.origins,
-                                spec, hint, warn);
+    Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), raw.target.task,
+                                read.origins, spec, warn);
     raw.target = std::move(labels.target);
     raw.all.targets = std::move(labels.values);
   }
@@ -327,19 +357,17 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
   raw.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
                                  read.origins, spec.reading);
   columns.resize(columns.size() - factors.size());
-  for (size_t row = 0; row < raw.all.size() && !is_first_edition; ++row) {
-    if (raw.all.weights[row] == 0) raw.zero_weight.push_back(row);
-  }
+  choose_rows(read, roles, spec, hint, raw, warn);
   locate_samples(files, read.origins, spec, raw);
   const size_t first_test_row =
       read.origins.first_row(files.sources.size() - spec.test_files.size());
-  drop_zero_weight(read, roles.features.size(), raw);
+  drop_left_out(read, roles.features.size(), raw);
   try {
-    take_roles(read, roles, spec, hint, files.listed, raw, warn);
+    take_roles(read, roles, spec, files.listed, raw, warn);
   } catch (const InputError& error) {
-    if (raw.zero_weight.empty()) throw;
-    refuse("{} {} left out, with a weight of 0.", error.what(),
-           counted(raw.zero_weight.size(), "row is", "rows are"));
+    if (raw.left_out.empty()) throw;
+    refuse("{} {} left out, with a weight of 0 or no target.", error.what(),
+           counted(raw.left_out.size(), "row is", "rows are"));
   }
 
   SplitKeys& split_keys = raw.split_keys;

@@ -12,28 +12,23 @@ constexpr size_t kMaxClasses = 1000;
 constexpr size_t kMaxGuessedClasses = 20;
 constexpr size_t kMinValuesForTail = 5;  // Among so many values, a lone one is a tail, not a typo.
 
-engine::Task guess_task(const Column& column, const Warn& warn) {
+engine::Task guess_task(const Column& column, const std::vector<bool>& is_used, const Warn& warn) {
   std::map<double, size_t> values;
-  for (const double value : column.numbers) {
-    ++values[value];
+  for (size_t row = 0; row < column.size(); ++row) {
+    if (is_used[row] && !column.is_missing(row)) ++values[column.numbers[row]];
     if (values.size() > kMaxGuessedClasses) return engine::Task::kRegression;
   }
   if (values.size() <= 2) return engine::Task::kClassification;
   bool has_tail = false;
   for (const auto& [value, rows] : values) {
     if (value != std::floor(value)) return engine::Task::kRegression;
-    has_tail |= rows == 1 && values.size() >= kMinValuesForTail;  // No class has only one row.
+    has_tail |= rows == 1 && values.size() >= kMinValuesForTail;
   }
   warn(
       fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "
                   "that, set data.task or tune's --task to classification or regression.",
                   quote(column.name), values.size(), has_tail ? "a quantity" : "classes"));
   return has_tail ? engine::Task::kRegression : engine::Task::kClassification;
-}
-
-void refuse_missing(const Column& column, size_t row, const io::RowOrigins& origins) {
-  refuse("{}: the target is missing. Fill it in, or remove the row.",
-         origins.location(row, column.name));
 }
 
 int find_signal(const Node& signal, const Names& classes) {
@@ -77,13 +72,20 @@ Labels read_classes(const Column& column, const io::RowOrigins& origins, const D
     refuse("column {} holds only {}{}, so there are no classes to tell apart.", quote(column.name),
            quote(classes.begin()->first), spec.weight ? " where the weight is not 0" : "");
   }
+  const bool has_pair =
+      std::ranges::count_if(classes, [](const auto& one) { return one.second.rows > 1; }) >= 2;
   Labels labels{{.columns = {column.name}}};
+  Names lone;
   for (auto& [name, found] : classes) {
     if (found.rows == 1) {
-      refuse(
-          "{}: this is the only row of class {}, and a class needs one to learn from and one to "
-          "score. Correct or remove the row, or add more.",
-          origins.location(found.last_row, column.name), quote(name));
+      const std::string location = origins.location(found.last_row, column.name);
+      if (!has_pair) {
+        refuse(
+            "{}: this is the only row of class {}, and two classes need a row to learn from and "
+            "one to score. Correct the row, or add more.",
+            location, quote(name));
+      }
+      lone.push_back(fmt::format("{} ({})", quote(name), location));
     }
     if (contains(spec.reading.missing, name)) {
       warn(fmt::format("{} is listed under data.missing, but in column {} it is a class.", name,
@@ -91,6 +93,10 @@ Labels read_classes(const Column& column, const io::RowOrigins& origins, const D
     }
     found.index = labels.target.classes.size();
     labels.target.classes.push_back(name);
+  }
+  if (!lone.empty()) {
+    warn(fmt::format("{} only one row, too few to learn and score. Check the spelling of {}.",
+                     counted(lone.size(), "class has", "classes have"), join(lone, 3)));
   }
   if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
   labels.values.reserve(column.size());
@@ -119,20 +125,14 @@ Column merge_one_hot(std::span<const Column> columns, const io::RowOrigins& orig
   return merged;
 }
 
-Labels read_quantities(std::span<Column> columns, const io::RowOrigins& origins,
-                       const DataSpec& spec) {
-  const std::vector<double> sentinels = io::sentinels_of(spec.reading);
+Labels read_quantities(std::span<Column> columns, size_t rows) {
   Labels labels{{.task = engine::Task::kRegression, .columns = names_of(columns)}};
-  labels.values.reserve(origins.size() * columns.size());
+  labels.values.reserve(rows * columns.size());
   std::vector<PageReleaser> releasers;
   releasers.reserve(columns.size());
   for (Column& column : columns) releasers.push_back(column.page_releaser());
-  for (size_t row = 0; row < origins.size(); ++row) {
-    for (const Column& column : columns) {
-      const double value = column.numbers[row];
-      if (std::ranges::count(sentinels, value) > 0) refuse_missing(column, row, origins);
-      labels.values.push_back(value);
-    }
+  for (size_t row = 0; row < rows; ++row) {
+    for (const Column& column : columns) labels.values.push_back(column.numbers[row]);
     for (PageReleaser& releaser : releasers) releaser.release_before(row);
   }
   return labels;
@@ -210,19 +210,32 @@ int default_signal(const engine::Target& target, const engine::Sample& sample,
   return usual_signal(target).value_or(sums[0] < (1 - kRoundingOfWeights) * sums[1] ? 0 : 1);
 }
 
-Labels read_labels(std::span<Column> columns, const io::RowOrigins& origins, const DataSpec& spec,
-                   std::optional<engine::Task> hint, const Warn& warn) {
-  for (const Column& column : columns) {
-    for (size_t row = 0; row < column.size(); ++row) {
-      if (column.is_missing(row)) refuse_missing(column, row, origins);
-    }
-  }
-  Column& first = columns.front();
-  if (first.is_text && !spec.exact_classes && !spec.has_class_files()) merge_spellings(first, warn);
+LabelledRows find_labelled_rows(std::span<const Column> columns, const std::vector<bool>& is_used,
+                                const DataSpec& spec, std::optional<engine::Task> hint,
+                                const Warn& warn) {
+  const Column& first = columns.front();
   std::optional<engine::Task> task =
       first.is_text ? engine::Task::kClassification : declared_task(spec);
-  if (!task) task = hint ? hint : guess_task(first, warn);
-  if (task == engine::Task::kRegression) return read_quantities(columns, origins, spec);
+  if (!task) task = hint ? hint : guess_task(first, is_used, warn);
+  LabelledRows rows{*task, std::vector<bool>(is_used.size(), true)};
+  // A sentinel such as 0 may well be a class too.
+  const std::vector<double> sentinels =
+      task == engine::Task::kRegression ? io::sentinels_of(spec.reading) : std::vector<double>();
+  for (const Column& column : columns) {
+    for (size_t row = 0; row < column.size(); ++row) {
+      const bool is_sentinel =
+          !sentinels.empty() && std::ranges::count(sentinels, column.numbers[row]) > 0;
+      if (is_sentinel || column.is_missing(row)) rows.has_target[row] = false;
+    }
+  }
+  return rows;
+}
+
+Labels read_labels(std::span<Column> columns, engine::Task task, const io::RowOrigins& origins,
+                   const DataSpec& spec, const Warn& warn) {
+  if (task == engine::Task::kRegression) return read_quantities(columns, origins.size());
+  Column& first = columns.front();
+  if (first.is_text && !spec.exact_classes && !spec.has_class_files()) merge_spellings(first, warn);
   if (columns.size() == 1) return read_classes(first, origins, spec, warn);
   return read_classes(merge_one_hot(columns, origins), origins, spec, warn);
 }

@@ -19,14 +19,24 @@ std::optional<int> usual_signal(const engine::Target& target);
 int default_signal(const engine::Target& target, const engine::Sample& sample,
                    engine::Edition edition);
 
+struct LabelledRows {
+  engine::Task task;
+  std::vector<bool> has_target;
+};
+
+// Only the rows that `is_used` marks decide the task. `hint` is the task of a column of numbers, if
+// the study file does not give one.
+LabelledRows find_labelled_rows(std::span<const Column> columns, const std::vector<bool>& is_used,
+                                const DataSpec& spec, std::optional<engine::Task> hint,
+                                const Warn& warn);
+
 struct Labels {
   engine::Target target;
   std::vector<double> values;  // The layout is that of Sample::targets.
 };
 
-// `hint` decides the task of a column of numbers, if the study file does not. The columns lose
-// their values.
-Labels read_labels(std::span<Column> columns, const io::RowOrigins& origins, const DataSpec& spec,
-                   std::optional<engine::Task> hint, const Warn& warn);
+// Every row must have its target. The columns lose their values.
+Labels read_labels(std::span<Column> columns, engine::Task task, const io::RowOrigins& origins,
+                   const DataSpec& spec, const Warn& warn);
 
 }  // namespace lockstep::studies

@@ -229,6 +229,16 @@ TEST_F(Csv, RowsAreLeftOutOnlyIfEmptyOrWithAWarning) {
   EXPECT_THAT(read("x\n1\n\n3\n\n", {.keeps_empty_rows = true}), ElementsAre("x: 1 _ 3"));
 }
 
+TEST_F(Csv, ATextMayStartAsACommentDoes) {
+  const std::string rows = "# 1 mug,1\ncup,2\n# a note\n# 2 mug,3\njug,4\n";
+  EXPECT_THAT(read("# made,today\nname,y\n" + rows),
+              ElementsAre("name: '# 1 mug' 'cup' '# 2 mug' 'jug'", "y: 1 2 3 4"));
+  EXPECT_THAT(workspace_.warnings(), ElementsAre(says({"1 comment line"}), says({"kept 2 rows"})));
+  EXPECT_THAT(read(rows, {.header = false}), ElementsAre(testing::_, "column_1: 1 2 3 4"));
+  EXPECT_THAT(read("name,y\n" + rows, {.skips_hashed_rows = true}),
+              ElementsAre(testing::_, "y: 2 4"));
+}
+
 TEST_F(Csv, ACommentThatHoldsTheExpectedNamesIsTheHeader) {
   EXPECT_THAT(read("# run 7\n# x y\n1 2\n", {}, {"y"}), ElementsAre("x: 1", "y: 2"));
   EXPECT_THAT(read("# predict y\nx y\n1 2\n", {}, {"y"}), ElementsAre("x: 1", "y: 2"));

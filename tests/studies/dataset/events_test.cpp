@@ -146,10 +146,10 @@ TEST_F(EventLoading, TheSignalIsNamedOrComesSecond) {
 }
 
 TEST_F(EventLoading, ClassesThatCannotBeLearnedOrScoredAreRefused) {
-  EXPECT_THAT(refused(sorted_classes() + "5,2\n"),
-              says({"events.csv, line 102, column \"y\"", "only row of class \"2\""}));
+  EXPECT_THAT(refused("x,y\n1,a\n2,a\n3,b\n"),
+              says({"events.csv, line 4, column \"y\"", "only row of class \"b\""}));
   EXPECT_THAT(refused("x,y\n1,a\n2,a\n"), says({"holds only \"a\""}));
-  EXPECT_THAT(refused(sorted_classes() + "5,\n"), says({"line 102", "target is missing"}));
+  EXPECT_THAT(refused("x,y\n1,\n2,\n"), says({"no training event has a target in y"}));
   EXPECT_THAT(refused("x,y\n"), says({"no rows"}));
   EXPECT_THAT(load(sorted_classes() + "5,2\n6,2\n", "target: y, task: classification")
                   .validation.class_counts(3),
@@ -157,11 +157,58 @@ TEST_F(EventLoading, ClassesThatCannotBeLearnedOrScoredAreRefused) {
   EXPECT_THAT(workspace_.warnings(), Contains(says({"test events have no class \"2\""})));
 }
 
+TEST_F(EventLoading, AClassOfOneRowTrainsAndGetsAWarning) {
+  EXPECT_THAT(load(sorted_classes() + "5.5,2\n").train.class_counts(3), ElementsAre(48, 12, 1));
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"1 class has only one row", "line 102"})));
+}
+
+TEST_F(EventLoading, ASplitByTimeMayLeaveARareClassUnlearned) {
+  const std::string csv = table("x,y,t", 100, [](int i) {
+    return fmt::format("{}.5,{},{}", i * 37 % 100, i == 99 ? 2 : i % 2, i);
+  });
+  EXPECT_EQ(load(csv, "target: y, split: {time: t}").test.class_counts(3)[2], 1);
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"training events have no class \"2\""})));
+}
+
+TEST_F(EventLoading, RowsWithoutATargetAreCountedAndChangeNothing) {
+  const auto rows = [](bool has_gaps) {
+    return table("x,y,w,key", 200, [=](int i) {
+      const std::string gap = has_gaps && i % 50 == 0 ? "0.25,,9,3\n" : "";
+      return gap + fmt::format("{}.5,{},{},{}", i * 37 % 200, i % 2, 1 + i % 3, i / 4);
+    });
+  };
+  for (const std::string keys : {"", ", split: {group: key}", ", task: regression"}) {
+    const engine::Events whole = load(rows(false), "target: y, weight: w" + keys);
+    const engine::Events found = load(rows(true), "target: y, weight: w" + keys);
+    EXPECT_THAT(workspace_.warnings(), Contains(says({"4 rows are left out", "line 2,"})));
+    EXPECT_EQ(x_of(found.train), x_of(whole.train));
+    EXPECT_EQ(found.train.targets, whole.train.targets);
+    EXPECT_EQ(found.test.weights, whole.test.weights);
+  }
+}
+
+TEST_F(EventLoading, ALabelSpeltAsMissingIsAClassOnlyInQuotes) {
+  const auto rows = [](const Names& labels) {
+    return table("x,y", 60, [&](int i) { return fmt::format("{}.5,{}", i, labels[i % 3]); });
+  };
+  EXPECT_THAT(load(rows({"AS", "EU", "\"NA\""}), "target: y, cut: x > 9").target.classes,
+              ElementsAre("AS", "EU", "NA"));
+  EXPECT_THAT(refused(rows({"AS", "EU", "NA"})), says({"line 4", "\"NA\"", "data.missing"}));
+  EXPECT_THAT(load(rows({"AS", "EU", "NA"}), "target: y, missing: [NA]").target.classes,
+              ElementsAre("AS", "EU"));
+  EXPECT_THAT(load(rows({"AS", "EU", "?"})).target.classes, ElementsAre("AS", "EU"));
+  EXPECT_THAT(load(rows({"0", "1", "\"NA\""})).target.classes, ElementsAre("0", "1"));
+  EXPECT_THAT(load(rows({"0", "1", "NA"}), "target: y, task: classification").target.classes,
+              ElementsAre("0", "1"));
+  EXPECT_THAT(load(rows({"FALSE", "TRUE", "NA"})).target.classes, ElementsAre("FALSE", "TRUE"));
+}
+
 TEST_F(EventLoading, ASentinelIsMissingInAQuantityButNotInAClass) {
   const engine::Events events = load(sorted_classes(), "target: y, missing: [0]");
   EXPECT_THAT(events.target.classes, ElementsAre("0", "1"));
-  EXPECT_THAT(refused(sorted_classes(), "target: x, missing: [7]"),
-              says({"line 94", "is missing"}));
+  const engine::Events kept = load(sorted_classes(), "target: x, missing: [7]");
+  EXPECT_EQ(kept.train.size() + kept.validation.size() + kept.test.size(), 99);
+  EXPECT_THAT(workspace_.warnings(), Contains(says({"1 row is left out", "line 94"})));
 }
 
 TEST_F(EventLoading, NegativeWeightsTrainUnderThePolicyAndScoreWithTheirSigns) {

@@ -21,6 +21,14 @@ class TextOutput : public ProgramTest {
   }
 };
 
+TEST_F(TextOutput, CsvCountsTheCellsThatItGuards) {
+  testing::internal::CaptureStderr();
+  saved({.name = "c", .is_text = true, .codes = {0, 1, 0}, .levels = {"=1", "a"}});
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), says({"apostrophe", "2 cells"}));
+}
+
+TEST_F(TextOutput, CsvQuotesATextThatSpellsAMissingValue) { EXPECT_EQ(cell_for("NA"), "\"NA\""); }
+
 TEST_F(TextOutput, CsvHasNoFormulasAndKeepsItsNumbers) {
   for (const std::string formula : {"=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1"}) {
     EXPECT_EQ(cell_for(formula), "'" + formula);

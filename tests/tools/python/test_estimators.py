@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lockstep
@@ -18,8 +18,9 @@ import lockstep
 QUICK_SEARCH = {"trials": 2, "space": {"hidden": [8], "epochs": 40, "learning_rate": [0.03, 0.05]}}
 QUICK_CHAINS = {"hidden": [], "chains": 2, "warmup": 50, "draws": 40}
 WEIGHTS_ARE_NO_REPEATS = {
-    "check_sample_weight_equivalence_on_dense_data": "The copies of a repeated row fall into "
+    f"check_sample_weight_equivalence_on_{kind}_data": "The copies of a repeated row fall into "
     "different batches, and a weighted row into one."
+    for kind in ("dense", "sparse")
 }
 
 
@@ -47,6 +48,29 @@ def test_weights_set_the_odds_and_labels_keep_their_type(kind):
     fitted = kind.set_params(random_state=0).fit(X, y, sample_weight=np.where(y > 0, 3, 1))
     assert fitted.predict_proba(X)[:, 1].mean() == pytest.approx(0.75, abs=0.03)
     assert fitted.predict(X[:1]).tolist() == [10.0]
+
+
+def test_a_sparse_matrix_gives_the_model_of_its_dense_form():
+    zones = np.random.default_rng(0).integers(0, 6, (200, 1))
+    X, y = OneHotEncoder().fit_transform(zones), zones[:, 0] + np.linspace(0, 1, 200)
+    sparse, dense = (
+        lockstep.LockstepRegressor(**QUICK_SEARCH, random_state=0).fit(form, y).predict(form)
+        for form in (X, X.toarray())
+    )
+    assert sparse.tolist() == dense.tolist()
+
+
+def test_groups_keep_a_model_from_scoring_on_what_it_has_memorised():
+    random = np.random.default_rng(0)
+    people = np.repeat(np.arange(30), 10)
+    X = random.normal(size=(30, 8))[people] + random.normal(0, 0.01, (300, 8))
+    y = random.normal(size=30)[people]
+    search = lockstep.LockstepRegressor(**QUICK_SEARCH, random_state=0)
+    assert search.fit(X, y).best_objective_ < 0.6 * y.std()
+    assert search.fit(X, y, groups=[f"p{i}" for i in people]).best_objective_ > 0.8 * y.std()
+    assert len(search.model_.features) == 8
+    with pytest.raises(lockstep.InputError, match="groups has 2 values"):
+        search.fit(X, y, groups=[1, 2])
 
 
 def test_a_pipeline_learns_the_telescopes_events(shared):

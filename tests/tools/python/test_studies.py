@@ -28,6 +28,42 @@ def read(text):
     return pd.read_csv(io.StringIO(text))
 
 
+def test_tunes_keywords_are_the_commands_flags(command, events):
+    events.rename(columns={"eta1": "eta, first"}).to_csv("named.csv", index=False)
+    flags = [
+        "--ignore=`eta, first`,side",
+        "--folds=2",
+        "--seed=3",
+        "--test=0.3",
+        "--signal=background",
+    ]
+    target = "label"
+    command("tune", "named.csv", "--target", target, "--trials=2", "--db=theirs.db", *flags)
+    keywords = {
+        "ignore": ["eta, first", "side"],
+        "folds": 2,
+        "seed": 3,
+        "test": 0.3,
+        "signal": "background",
+    }
+    ours = lockstep.tune("named.csv", target, trials=2, **keywords)
+    theirs = lockstep.load_study("theirs.db")
+    assert ours.trials.score.tolist() == theirs.trials.score.tolist()
+    assert "eta, first" not in ours.model().features
+    with pytest.raises(lockstep.InputError, match=r"^folds\b"):
+        lockstep.tune(events, target, folds=1.5)
+
+
+def test_tune_tests_on_a_table_and_predicts_a_dict_of_cells(events):
+    held_out = events[300:]
+    study = lockstep.tune(events[:300], "label", trials=2, ignore="weight", test=held_out)
+    hits = study.predict(held_out).prediction == held_out.label
+    assert study.summary["test"]["accuracy"] == pytest.approx(hits.mean())
+    for row in (0, 1):
+        one = study.predict(events.iloc[row].to_dict())
+        assert one.to_dict("list") == study.predict(events[row : row + 1]).to_dict("list")
+
+
 def test_a_study_is_the_commands(command, events, study):
     ours = lockstep.run(study, events, device="cpu")
     Path("study.yaml").write_text(json.dumps(study))

@@ -106,7 +106,7 @@ def test_the_command_reads_parquet(command):
     [
         (np.zeros(9), r"expected a table, but found a ndarray of shape \(9,\)"),
         ({"x": [1, 2], "label": [1]}, 'column "label" has 1 row, and the first has 2'),
-        ({"x": 1.0}, "single value"),
+        ({"x": 1.0, "label": [0, 1]}, "single value"),
         ({}, "has no columns"),
         ({"x": [1, 2], "lable": [0, 1]}, 'no column "label". Did you mean "lable"'),
         ({"x": [1, 2], "label": [{}, {}]}, "holds dict"),

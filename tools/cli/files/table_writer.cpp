@@ -4,6 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "io/columns/cell.hpp"
+#include "tools/cli/display/output.hpp"
 #include "tools/cli/files/saving.hpp"
 
 namespace lockstep::cli {
@@ -20,8 +22,10 @@ bool is_formula(std::string_view text) {
 }
 
 std::string csv_cell(std::string text) {
-  if (is_formula(text)) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos && !text.starts_with('#')) return text;
+  // Without quotes, a class such as NA would be read back as missing.
+  const bool is_plain = text.find_first_of(",;\t\"\r\n") == std::string::npos &&
+                        !text.starts_with('#') && (text.empty() || !io::is_spelt_missing(text));
+  if (is_plain) return text;
   std::string cell = "\"";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   return cell + '"';
@@ -36,19 +40,30 @@ std::string json_cell(const Column& column, size_t row) {
 }  // namespace
 
 void write_csv(const Table& table, FILE* to, std::string_view comments) {
+  size_t guarded = 0;
+  const auto text_cell = [&](const std::string& text) {
+    const bool needs_guard = is_formula(text);
+    guarded += needs_guard ? 1 : 0;
+    return csv_cell(needs_guard ? '\'' + text : text);
+  };
   const auto write_line = [&](auto text_of) {
     std::string line;
     for (const Column& column : table.columns) line += text_of(column) + ',';
     line.back() = '\n';
     fmt::print(to, "{}", line);
   };
-  write_line([](const Column& column) { return csv_cell(column.name); });
+  write_line([&](const Column& column) { return text_cell(column.name); });
   fmt::print(to, "{}", comments);
   for (size_t row = 0; row < table.rows(); ++row) {
     write_line([&](const Column& column) {
-      return column.is_text ? csv_cell(column.text(row)) : column.text(row);
+      return column.is_text ? text_cell(column.text(row)) : column.text(row);
     });
   }
+  if (guarded == 0) return;
+  print_warning(fmt::format(
+      "an apostrophe now starts {}, which a spreadsheet would take for a formula. JSON and ROOT "
+      "output keep each cell as it is.",
+      counted(guarded, "cell")));
 }
 
 void write_json_rows(const Table& table, FILE* to) {

@@ -9,7 +9,7 @@
 namespace lockstep::cli {
 
 // Writes `comments` after the header. Text that a spreadsheet would take for a formula gets an
-// apostrophe in front.
+// apostrophe in front, and a warning counts such cells.
 void write_csv(const Table& table, FILE* to, std::string_view comments = "");
 // Writes a list with an object for each row.
 void write_json_rows(const Table& table, FILE* to);

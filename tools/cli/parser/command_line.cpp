@@ -12,6 +12,13 @@
 namespace lockstep::cli {
 namespace {
 
+// Removes the backticks that have kept a list from being split at a name's comma.
+std::string name_in(std::string_view item) {
+  const bool is_quoted = item.starts_with('`') && item.find('`', 1) == item.size() - 1 &&
+                         item.find(',') != std::string_view::npos;
+  return std::string(is_quoted ? item.substr(1, item.size() - 2) : item);
+}
+
 int report_error(const std::string& message, int status) {
   print_note("error: " + message);
   return status;
@@ -158,17 +165,19 @@ CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, const 
   const auto split = [&values](const CLI::results_t& texts) {
     for (const std::string& text : texts) {
       int depth = 0;
+      bool is_in_name = false;
       values.emplace_back();
       for (const char c : text) {
+        is_in_name ^= c == '`';
         depth += static_cast<int>(c == '(' || c == '[') - static_cast<int>(c == ')' || c == ']');
-        if (c == ',' && depth <= 0) {
+        if (c == ',' && depth <= 0 && !is_in_name) {
           values.emplace_back();
         } else {
           values.back() += c;
         }
       }
     }
-    for (std::string& value : values) value = std::string(trim(value));
+    for (std::string& value : values) value = name_in(trim(value));
     std::erase(values, "");
     return true;
   };

@@ -62,14 +62,22 @@ RunOutcome run_source(const StudySource& source, const fs::path& database,
       database, shows_progress, context, profile);
 }
 
+// This holds the key that a keyword sets, its name and its values.
+using Keyword = std::tuple<std::string, std::string, Names>;
+
 RunOutcome tune_table(const std::string& data, std::optional<double> seconds,
-                      std::optional<int64_t> trials, const Names& overrides,
-                      const fs::path& database, const engine::DeviceChoice& device,
-                      bool shows_progress, CallContext& context) {
+                      std::optional<int64_t> trials, const std::vector<Keyword>& keywords,
+                      bool is_for_tmva, const Names& overrides, const fs::path& database,
+                      const engine::DeviceChoice& device, bool shows_progress,
+                      CallContext& context) {
   const Stopwatch clock;
   studies::Profile profile;
-  const studies::TuneRequest request{
-      .data = data, .seconds = seconds, .trials = trials, .overrides = overrides};
+  studies::TuneRequest request{.data = data,
+                               .seconds = seconds,
+                               .trials = trials,
+                               .overrides = overrides,
+                               .is_for_tmva = is_for_tmva};
+  for (const auto& [key, name, values] : keywords) request.flags.push_back({key, name, values});
   return run_to_completion(
       studies::start_tuning(request, database, device, profile, context.warn()).start, database,
       shows_progress, context, profile, clock);

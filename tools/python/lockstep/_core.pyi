@@ -86,6 +86,8 @@ def tune(
     data: str,
     seconds: float | None,
     trials: int | None,
+    keywords: list[tuple[str, str, list[str]]],
+    for_tmva: bool,
     overrides: list[str],
     database: _Path,
     device: Device,

@@ -50,6 +50,14 @@ class Events:
             raise InputError("every sample_weight is zero.")
         self.keys["data.weight"] = self.add("weight", weights)
 
+    def split_by(self, groups: ArrayLike) -> None:
+        codes, _ = pd.factorize(column_or_1d(groups))
+        if len(codes) != self.rows:
+            raise InputError(f"groups has {len(codes)} values, and X has {self.rows} rows.")
+        if (codes < 0).any():
+            raise InputError(f"groups has no value for row {codes.argmin()}.")
+        self.keys["data.split.group"] = self.add("group", codes)
+
     def add(self, name: str, values: Any) -> str:
         """Returns the name that the column got."""
         name = _unique_name(name, self.columns)
@@ -60,11 +68,12 @@ class Events:
 class Estimator(BaseEstimator):
     """A subclass sets `overrides`, `random_state` and `database`."""
 
-    _takes_tables = True  # X may have categories and missing values.
+    _takes_tables = True  # X may be sparse, or have categories and missing values.
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._takes_tables
+        tags.input_tags.sparse = self._takes_tables
         return tags
 
     def _features(self, X: ArrayLike, *, reset: bool) -> dict[str, Any]:
@@ -78,14 +87,16 @@ class Estimator(BaseEstimator):
         else:
             finite = "allow-nan" if self._takes_tables else True
             rows = _MIN_ROWS if reset else 1
-            columns = validate_data(
+            matrix = validate_data(
                 self,
                 X,
                 reset=reset,
+                accept_sparse=self._takes_tables and "csc",
                 dtype=[np.float64, np.float32],
                 ensure_all_finite=finite,
                 ensure_min_samples=rows,
-            ).T
+            )
+            columns = (matrix if isinstance(matrix, np.ndarray) else matrix.toarray()).T
         names = getattr(self, "feature_names_in_", [f"column_{i}" for i in range(len(columns))])
         return dict(zip(names, columns, strict=True))
 
@@ -123,15 +134,24 @@ class Supervised(Estimator):
         raise NotImplementedError
 
     def fit(
-        self: Fitted, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self: Fitted,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Fitted:
-        """Runs `tune` on the rows, and keeps its final model as `model_`."""
+        """Runs `tune` on the rows, and keeps its final model as `model_`.
+
+        Rows with equal `groups` stay in one fold.
+        """
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         events = Events(self._features(X, reset=True), sample_weight)
         self._add_targets(events, y)
+        if groups is not None:
+            events.split_by(groups)
         own_keys, budget = self._plan()
         keys = {
             **events.keys,

@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from . import _core
@@ -22,9 +23,16 @@ from ._core import InputError
 from ._study import Study
 from ._tables import Data, name_of, targets_of_pair
 
+_Columns = str | Sequence[str]
+
 
 def _not_none(**keys: object) -> Keys:
     return {key: value for key, value in keys.items() if value is not None}
+
+
+def _keyword(key: str, name: str, value: object) -> tuple[str, str, list[str]]:
+    """The library takes values as a command line gives them, and its errors quote the name."""
+    return key, name, [str(one) for one in np.ravel(np.array(value, object))]
 
 
 def run(
@@ -58,7 +66,23 @@ def tune(
     data: Data,
     target: str | int | Sequence[str] | None = None,
     *,
+    task: str | None = None,
+    signal: str | int | None = None,
     weight: str | None = None,
+    features: _Columns | None = None,
+    cut: str | None = None,
+    labels: Path | None = None,
+    ignore: _Columns | None = None,
+    spectators: _Columns | None = None,
+    categorical: _Columns | None = None,
+    objective: str | Sequence[str] | None = None,
+    test: float | Data | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    folds: int | None = None,
+    ensemble: int | None = None,
+    seed: int | None = None,
+    for_tmva: bool = False,
     seconds: float | None = None,
     trials: int | None = None,
     database: Path = "lockstep.db",
@@ -72,7 +96,7 @@ def tune(
 ) -> Study:
     """Finds the best model for a table, as `lockstep tune` does: by default in 30 seconds.
 
-    Its other flags are study keys, and go in `overrides`, as in {"data.split.test": 0}.
+    The keywords are that command's flags. `test` is a fraction of the rows, or a table.
     """
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"seconds: expected a number above 0, but found {seconds!r}.")
@@ -86,9 +110,38 @@ def tune(
     changes = as_overrides(keys) + as_overrides({**(overrides or {}), **encoding_key(encoding)})
     with TableRegistry() as registry:
         path = registry.path_of(data)
+        is_table = test is not None and not isinstance(test, numbers.Real)
+        given = [
+            ("data.task", "task", task),
+            ("data.signal", "signal", signal),
+            ("data.features", "features", features),
+            ("data.cut", "cut", cut),
+            ("data.labels", "labels", labels),
+            ("data.ignore", "ignore", ignore),
+            ("data.spectators", "spectators", spectators),
+            ("data.categorical", "categorical", categorical),
+            ("objective", "objective", objective),
+            ("data.test", "test", registry.path_of(test) if is_table else None),
+            ("data.split.test", "test", None if is_table else test),
+            ("data.split.group", "group", group),
+            ("data.split.time", "time", time),
+            ("data.split.folds", "folds", folds),
+            ("final.ensemble", "ensemble", ensemble),
+            ("seed", "seed", seed),
+        ]
+        keywords = [_keyword(*one) for one in given if one[-1] is not None]
         stored = call(
             lambda context: _core.tune(
-                path, seconds, count, changes, database, chosen, progress, context
+                path,
+                seconds,
+                count,
+                keywords,
+                for_tmva,
+                changes,
+                database,
+                chosen,
+                progress,
+                context,
             )
         )
     return Study(database, *stored)

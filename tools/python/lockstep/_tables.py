@@ -144,6 +144,8 @@ def _is_awkward(data: object) -> bool:
 def _named_columns(data: Data, stem: str = "column") -> list[tuple[Any, Any]]:
     if isinstance(data, tuple) and len(data) == 2:
         return _named_columns(data[0]) + _named_targets(data[1])
+    if isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values())):
+        return [(name, [cell]) for name, cell in data.items()]
     if isinstance(data, pd.DataFrame | Mapping):
         return list(data.items())
     if _is_awkward(data) and data.fields:
