@@ -71,12 +71,15 @@ const cudaDeviceProp& properties_of_gpu(int index) {
 
 }  // namespace
 
+// A Device of another class, such as one that wraps a GPU, sets no limits of its own.
 const cudaDeviceProp& gpu_properties(const Device& device) {
-  return dynamic_cast<const CudaDevice&>(device).gpu();
+  const auto* own = dynamic_cast<const CudaDevice*>(&device);
+  return own != nullptr ? own->gpu() : properties_of_gpu(device.properties().index);
 }
 
 double launch_seconds(const Device& device) {
-  return dynamic_cast<const CudaDevice&>(device).launch_seconds();
+  const auto* own = dynamic_cast<const CudaDevice*>(&device);
+  return own != nullptr ? own->launch_seconds() : 0;
 }
 
 GpuQuery query_gpus() {
