@@ -58,7 +58,7 @@ OnGpu::OnGpu(const Model& model, const DeviceChoice& choice, double rows, const 
   if (!takes_longer_on_cpu(work,
                            choice.name == "auto" ? kSecondsToOpenGpu : kSecondsToLoadNetworks)) {
     return;
-}
+  }
   // A model that a GPU has trained may have moved to a machine without one.
   if (count_gpus() == 0) return;
   opened_ = open_device(choice, warn);

@@ -68,7 +68,7 @@ struct LossOf {
     T top = z[Outputs::begin()];
     for (int k = Outputs::begin() + Outputs::kStep; k < z.count; k += Outputs::kStep) {
       top = greater(top, z[k]);
-}
+    }
     top = Outputs::max(top);
     T total{};
     T expected_logit{};
@@ -83,7 +83,7 @@ struct LossOf {
     if (kind == LossKind::kCrossEntropy) {
       for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
         z[k] = z[k] * inverse_total - target(k);
-}
+      }
       return Math::log(total) - Outputs::sum(expected_logit);
     }
     T loss{};
@@ -97,7 +97,7 @@ struct LossOf {
     mean_error = Outputs::sum(mean_error);
     for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
       z[k] *= z[k] - target(k) - mean_error;
-}
+    }
     return Outputs::sum(loss);
   }
 };

@@ -99,7 +99,7 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
       }
       if (std::chrono::steady_clock::now() > sleep_after) {
         std::this_thread::sleep_for(kPollInterval);
-}
+      }
     }
     check(status, "training");
   }
