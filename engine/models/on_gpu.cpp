@@ -73,9 +73,10 @@ double OnGpu::work_per_row(const Model& model) {
 void OnGpu::use(kernels::Device& device) {
   if (!device.is_gpu() || work_per_row(model_) == 0) return;
   view_ = as_ensemble(model_);
-  view_.value().delegate([folds = std::make_shared<GpuFolds>(device)](
-                             const Ensemble& ensemble, int fold, const Table& features,
-                             std::span<const size_t> rows, Predictions& all) {
+  if (!view_) return;
+  view_->delegate([folds = std::make_shared<GpuFolds>(device)](
+                      const Ensemble& ensemble, int fold, const Table& features,
+                      std::span<const size_t> rows, Predictions& all) {
     const mlp::GpuMean* mean = folds->for_rows(ensemble, fold, rows.size());
     if (mean != nullptr) mean->predict(features, rows, all);
     return mean != nullptr;

@@ -98,6 +98,14 @@ bool ColumnBuilder::is_sentinel(double number) const {
          std::ranges::find(sentinels_, number) != sentinels_.end();
 }
 
+bool ColumnBuilder::take_as_missing(std::string_view cell, bool is_quoted) {
+  if (cell.empty() || contains(options_->missing, cell)) return true;
+  if (format_.is_declared_text || !is_spelt_missing(cell)) return false;
+  if (!request_->is_label || !is_missing_number(cell)) return true;
+  if (!is_quoted) ambiguous_.observe(rows_, cell);
+  return !is_quoted;
+}
+
 double ColumnBuilder::read_text(std::string_view cell, bool is_quoted) {
   if (cell.size() > kMaxCellBytes) {
     too_long_.observe(rows_, {});
@@ -113,12 +121,7 @@ double ColumnBuilder::read_text(std::string_view cell, bool is_quoted) {
     if (!is_sentinel(number)) add_word(cell);
     return NAN;
   }
-  if (cell.empty() || contains(options_->missing, cell)) return NAN;
-  if (!format_.is_declared_text && is_spelt_missing(cell)) {
-    const bool may_be_class = request_->is_label && is_missing_number(cell);
-    if (may_be_class && !is_quoted) ambiguous_.observe(rows_, cell);
-    if (!may_be_class || !is_quoted) return NAN;
-  }
+  if (take_as_missing(cell, is_quoted)) return NAN;
   const std::optional<double> days =
       request_->type == Type::kText ? std::nullopt : parse_date(cell);
   if (!days) {

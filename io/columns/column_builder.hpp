@@ -77,6 +77,8 @@ class ColumnBuilder {
   bool is_text() const;
   bool has_word_labels() const;
   bool is_sentinel(double number) const;
+  // Returns whether the cell is missing, and notes it if it may be a class instead.
+  bool take_as_missing(std::string_view cell, bool is_quoted);
   // These return the row's number, or NaN.
   double read_text(std::string_view cell, bool is_quoted = false);
   double read_number(double number, std::string_view cell);

@@ -208,6 +208,7 @@ void locate_samples(const OpenFiles& files, const io::RowOrigins& origins, const
 void choose_rows(const io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
                  std::optional<engine::Task> hint, RawDataset& raw, const Warn& warn) {
   std::vector<bool> is_used;
+  is_used.reserve(raw.all.size());
   for (const double weight : raw.all.weights) {
     is_used.push_back(weight != 0 || spec.edition == engine::Edition::kFirst);
   }

@@ -201,7 +201,10 @@ void train_mlps(Device& device, std::span<const MlpJobGroup> groups, const StopS
   }
   if (all.empty() || stop.raised()) return;
   Launcher launcher(device);
-  if (!launcher.is_limited()) return launcher.run(all, stop);
+  if (!launcher.is_limited()) {
+    launcher.run(all, stop);
+    return;
+  }
   for (const MlpJobGroup& group : groups) {
     for (const MlpJob& job : group.jobs) {
       while (next_epoch(device, job)) {

@@ -61,7 +61,10 @@ void launch_and_wait(std::span<const LoadedJobs> all, const StopSignal& stop) {
 
 void Launcher::run(std::span<const LoadedJobs> all, const StopSignal& stop) {
   constexpr double kMaxGrowth = 4;
-  if (!is_limited()) return launch_and_wait(all, stop);
+  if (!is_limited()) {
+    launch_and_wait(all, stop);
+    return;
+  }
   const Window& longest = std::ranges::max_element(all, {}, [](const LoadedJobs& one) {
                             return cost_of(one.launch.window);
                           })->launch.window;

@@ -19,8 +19,8 @@ constexpr int kMaxLayerwiseRows = 8192;
 
 LOCKSTEP_PORTABLE int whole_strips(int rows) { return round_up(rows, kStripRows); }
 
-LOCKSTEP_PORTABLE int tiles_in(int rows, int columns, int side) {
-  return divide_up(rows, side) * divide_up(columns, side);
+LOCKSTEP_PORTABLE int tiles_in(int rows, int columns, int tile) {
+  return divide_up(rows, tile) * divide_up(columns, tile);
 }
 
 // Unless stated, the members are byte offsets into the job's working memory, of Matrix operands.

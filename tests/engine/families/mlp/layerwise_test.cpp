@@ -71,6 +71,7 @@ TEST_P(Layerwise, AGpuPredictsWhatTheCpuDoes) {
                                     mlp_config(network({9}, 64, {{"category_embedding", 3}})),
                                     mlp_config(network({5}, 64))}));
   std::vector<engine::Ensemble::Member> members;
+  members.reserve(4);
   for (size_t i = 0; i < 4; ++i) members.push_back({population->model(i), 1.0 + i});
   const Table& features = events.validation.features;
   engine::Predictions expected = engine::Ensemble(events.target, members).predictions(features);
