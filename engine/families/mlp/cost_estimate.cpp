@@ -33,10 +33,11 @@ double on_a_thread(const Network& network) {
 
 // The network has one multiprocessor, as in a full wave. In a smaller one it is quicker.
 double in_the_layerwise_kernel(const Network& network) {
-  const double slowdown = network.on_tensor_cores ? 1 : 8;
-  const double waits = network.layers * (network.muon_products > 0 ? 25e-6 : 15e-6);
-  const double products = 3 * network.parameters * network.batch_size + network.muon_products;
-  return (waits + network.parameters * 1e-9 + slowdown * products / 400e9) / network.batch_size;
+  const double waits = network.layers * (10e-6 + 30e-9 * network.batch_size);
+  const double passes = 3 * network.parameters * network.batch_size;
+  const double products = network.on_tensor_cores ? passes / 800e9 + network.muon_products / 1400e9
+                                                  : (passes + network.muon_products) / 50e9;
+  return (waits + network.parameters * 1.4e-9 + products) / network.batch_size;
 }
 
 double on_a_gpu(const Network& network) {

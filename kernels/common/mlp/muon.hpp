@@ -31,8 +31,12 @@ struct Muon {
     return gradient + step.beta1 * moment;
   }
 
+  LOCKSTEP_PORTABLE static float norm(float sum_of_squares) {
+    return sqrtf(sum_of_squares + kAdamEpsilon * kAdamEpsilon);
+  }
+
   LOCKSTEP_PORTABLE static float inverse_norm(float sum_of_squares) {
-    return 1 / sqrtf(sum_of_squares + kAdamEpsilon * kAdamEpsilon);
+    return 1 / norm(sum_of_squares);
   }
 
   // A weight then moves about as far as under Adam, so one rate serves both (Liu et al., 2025).

@@ -48,13 +48,14 @@ void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs) {
   if (jobs.empty()) return;
   const bool is_mixed = jobs.front().launch.problem.mixed_precision;
   const Kernel<LayerwiseLaunch> kernel = layerwise_kernel(is_mixed);
-  LaunchConfig grid{.threads = kLayerwiseWarps * kWarpSize,
-                    .shared_bytes = work_area_bytes(is_mixed) + kLayerwiseStateBytes,
+  const cudaDeviceProp& gpu = gpu_properties(device_);
+  const int area_bytes = work_area_bytes(is_mixed, max_shared_bytes(gpu));
+  LaunchConfig grid{.threads = layerwise_warps(is_mixed) * kWarpSize,
+                    .shared_bytes = work_area_start(is_mixed) + area_bytes,
                     .stream = stream_.get()};
   allow_shared_bytes(kernel, grid.shared_bytes);
-  const cudaDeviceProp& gpu = gpu_properties(device_);
-  const bool fit_two = 2 * (grid.shared_bytes + kStaticSharedBytes) <=
-                       static_cast<int>(gpu.sharedMemPerMultiprocessor);
+  const bool fit_two = !is_mixed && 2 * (grid.shared_bytes + kStaticSharedBytes) <=
+                                        static_cast<int>(gpu.sharedMemPerMultiprocessor);
   const int blocks = (fit_two ? 2 : 1) * gpu.multiProcessorCount;
   std::vector<int> assignments = assign_blocks(jobs, blocks);
   const auto count = static_cast<int>(assignments.size());
@@ -70,7 +71,8 @@ void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs) {
                  .assignments = uploaded,
                  .job_count = static_cast<int>(jobs.size()),
                  .assignment_count = count,
-                 .stop = reinterpret_cast<const int*>(stop_flag_.get())}};
+                 .stop = reinterpret_cast<const int*>(stop_flag_.get()),
+                 .area_bytes = area_bytes}};
 }
 
 void BlockTrainer::start(MlpLaunch launch) {

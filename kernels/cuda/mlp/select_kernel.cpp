@@ -15,9 +15,6 @@ namespace {
 // With fewer warps than this on a multiprocessor, online training is slower than a block's.
 constexpr int kMinOnlineBlocks = 4;
 
-// A block whose weights are in device memory is outrun sooner than outgrows_a_block says.
-constexpr int64_t kMaxOffChipStep = int64_t{1} << 24;
-
 // Returns nothing if the network takes too much shared memory.
 std::optional<OnlinePlan> plan_online(const MlpJob& job, const EventView& events,
                                       const SharedMemory& memory) {
@@ -70,7 +67,7 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
     const auto plan =
         plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
     const bool is_off_chip = plan && plan->kind == TensorCoreKind::kOffChip;
-    if (!plan || (is_off_chip && step >= kMaxOffChipStep)) return LayerwisePlan{};
+    if (!plan || (is_off_chip && outgrows_a_block_off_chip(step))) return LayerwisePlan{};
     return *plan;
   }
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;

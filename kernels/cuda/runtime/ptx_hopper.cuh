@@ -22,7 +22,7 @@ struct MatrixDescriptor {
 template <int kCells>
 __device__ __forceinline__ void fence_registers(float (&sum)[kCells]) {
 #pragma unroll
-  for (float& cell : sum) asm volatile("" : "+f"(cell)::"memory");
+  for (int i = 0; i < kCells; ++i) asm volatile("" : "+f"(sum[i])::"memory");
 }
 
 // Orders this thread's writes to shared memory before any wgmma that follows the next barrier.
@@ -49,9 +49,11 @@ __device__ __forceinline__ void wgmma_wait() {
 #define LOCKSTEP_NAMES_32 \
   LOCKSTEP_NAMES_16       \
   ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define LOCKSTEP_NAMES_64                                                            \
-  LOCKSTEP_NAMES_32                                                                  \
-  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+#define LOCKSTEP_NAMES_48 \
+  LOCKSTEP_NAMES_32       \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define LOCKSTEP_NAMES_64 \
+  LOCKSTEP_NAMES_48       \
   ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define LOCKSTEP_CELLS_4(s) "+f"((s)[0]), "+f"((s)[1]), "+f"((s)[2]), "+f"((s)[3])
 #define LOCKSTEP_CELLS_8(s) LOCKSTEP_CELLS_4(s), LOCKSTEP_CELLS_4(s + 4)
@@ -76,6 +78,10 @@ __device__ __forceinline__ void wgmma(float (&sum)[kCells], MatrixDescriptor a,
   } else if constexpr (kCells == 32) {
     asm volatile(LOCKSTEP_WGMMA(64) "{" LOCKSTEP_NAMES_32 "}, %32, %33, 1, 1, 1, %34, %35;"
                  : LOCKSTEP_CELLS_32(sum)
+                 : LOCKSTEP_INPUTS);
+  } else if constexpr (kCells == 48) {
+    asm volatile(LOCKSTEP_WGMMA(96) "{" LOCKSTEP_NAMES_48 "}, %48, %49, 1, 1, 1, %50, %51;"
+                 : LOCKSTEP_CELLS_32(sum), LOCKSTEP_CELLS_16(sum + 32)
                  : LOCKSTEP_INPUTS);
   } else {
     asm volatile(LOCKSTEP_WGMMA(128) "{" LOCKSTEP_NAMES_64 "}, %64, %65, 1, 1, 1, %66, %67;"

@@ -16,9 +16,11 @@ namespace {
 struct Precision {
   int bits;
   double roundings;
+  int moment_bits = 53;
 };
 constexpr Precision kFloat32{24, 512};  // It also covers the reference's differences, good to 1e-8.
 constexpr Precision kMixed{11, 8};
+constexpr Precision kMixedWithShortMoments{11, 8, 8};
 constexpr double kSensitivity = 3;
 
 // Returns where each row of the reference's weights is among a job's, as [part][row].
@@ -67,8 +69,8 @@ struct Outcome {
 };
 
 Outcome train_reference(const search::Config& config, const Start& start,
-                        const engine::EncodedSample& events, int bits) {
-  ReferenceMlp network(config, start, bits);
+                        const engine::EncodedSample& events, Rounding rounding = {}) {
+  ReferenceMlp network(config, start, rounding);
   Outcome outcome;
   for (int epoch = 0; epoch < config.integer("epochs"); ++epoch) {
     outcome.losses[0].push_back(network.train_epoch(events, epoch));
@@ -103,7 +105,7 @@ Outcome outcome_of(MlpState state, const search::Config& config,
 // AdamsFirstStepIsTheSignOfItsGradient covers the step that this avoids.
 void warm_up(MlpState& state, const search::Config& config, const engine::InputLayout& layout,
              const engine::EncodedSample& events) {
-  const Weights usual = train_reference(config, start_of(state, config, layout), events, 53).second;
+  const Weights usual = train_reference(config, start_of(state, config, layout), events).second;
   const auto parts = rows_of(state, MlpState::kSecondMoments);
   for (size_t l = 0; l < parts.size(); ++l) {
     double mean = 0;
@@ -118,8 +120,9 @@ testing::AssertionResult agrees(const Outcome& found, const search::Config& conf
                                 const Start& start, const engine::EncodedSample& events,
                                 Precision precision) {
   const Weights& initial = start.weights;
-  const Outcome exact = train_reference(config, start, events, 53);
-  const Outcome rounded = train_reference(config, start, events, precision.bits);
+  const Outcome exact = train_reference(config, start, events);
+  const Outcome rounded =
+      train_reference(config, start, events, {precision.bits, precision.moment_bits});
   const double unit = precision.roundings * std::ldexp(1, -precision.bits);
   std::string errors;
   const auto compare = [&](const std::string& what, auto part, double size) {
@@ -192,8 +195,11 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
       continue;
     }
     const Outcome found = outcome_of({population->save(i), config, events}, config, evaluations[i]);
+    const bool has_short_moments = config.text("optimizer") == "adam" &&
+                                   trainer->kernel_for(candidates[i]).name == "layerwise";
+    const Precision mixed = has_short_moments ? kMixedWithShortMoments : kMixed;
     for (const auto& [name, value] : distortion) config.set(name, value);
-    results.push_back(agrees(found, config, starts[i], encoded, is_mixed() ? kMixed : kFloat32));
+    results.push_back(agrees(found, config, starts[i], encoded, is_mixed() ? mixed : kFloat32));
   }
   return results;
 }

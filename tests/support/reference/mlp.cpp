@@ -55,9 +55,9 @@ double activate(std::string_view name, double z) {
   return z;
 }
 
-ReferenceMlp::ReferenceMlp(search::Config config, Start start, int operand_bits)
+ReferenceMlp::ReferenceMlp(search::Config config, Start start, Rounding rounding)
     : config_(std::move(config)),
-      operand_bits_(operand_bits),
+      rounding_(rounding),
       key_(kernels::make_key(kSeed, config_.integer("replicate"))),
       activation_(config_.text("activation")),
       dropout_(config_.real("dropout")),
@@ -144,10 +144,16 @@ double ReferenceMlp::train_epoch(const engine::EncodedSample& events, int epoch)
 }
 
 double ReferenceMlp::rounded(double value) const {
-  if (operand_bits_ == 53) return value;
+  if (rounding_.operand_bits == 53) return value;
   // This is Veltkamp's splitting.
-  const double lifted = value * (std::ldexp(1, 53 - operand_bits_) + 1);
+  const double lifted = value * (std::ldexp(1, 53 - rounding_.operand_bits) + 1);
   return lifted - (lifted - value);
+}
+
+void ReferenceMlp::round_moment(double& moment) {
+  if (rounding_.moment_bits == 53 || moment == 0) return;
+  const double unit = std::ldexp(2, std::ilogb(moment) - rounding_.moment_bits);
+  moment = unit * std::floor(moment / unit + std::uniform_real_distribution()(random_));
 }
 
 double ReferenceMlp::term(double product) const {
@@ -351,6 +357,9 @@ void ReferenceMlp::step(const Weights& sum, int batch_rows, double layers_rate) 
         if (decays) weight -= rate * decay * weight;
         weight -= rate * direction(gradient, first_[l][i][j], second_[l][i][j]);
       }
+      if (l >= layers_ || !decays) continue;
+      for (double& moment : first_[l][i]) round_moment(moment);
+      for (double& moment : second_[l][i]) round_moment(moment);
     }
   }
 }

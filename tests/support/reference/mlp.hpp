@@ -3,6 +3,8 @@
 // Only the order of events and the dropout bits come from the product.
 #pragma once
 
+#include <random>
+
 #include "engine/data/encoding.hpp"
 #include "kernels/common/random/philox.hpp"
 #include "search/space/config.hpp"
@@ -21,10 +23,15 @@ struct Start {
   engine::InputLayout layout;
 };
 
+// These count significant bits, and 53 leaves a value exact.
+struct Rounding {
+  int operand_bits = 53;  // The operands of products are rounded to the nearest.
+  int moment_bits = 53;   // Adam's moments of the layers' weights are rounded at random.
+};
+
 class ReferenceMlp {
  public:
-  // Operands of products are rounded to `operand_bits` significant bits; 53 leaves them exact.
-  ReferenceMlp(search::Config config, Start start, int operand_bits = 53);
+  ReferenceMlp(search::Config config, Start start, Rounding rounding = {});
 
   // Returns the epoch's mean weighted loss. `epoch` counts from 0.
   double train_epoch(const engine::EncodedSample& events, int epoch);
@@ -52,6 +59,7 @@ class ReferenceMlp {
   Grid orthogonalised(Grid x) const;
   void muon_step(size_t layer, const Grid& sum, int batch_rows, double rate);
   double rounded(double value) const;
+  void round_moment(double& moment);
   double term(double product) const;
   double term_derivative(double product) const;
   double loss(const engine::EncodedSample& events, int event, const Vector& outputs) const;
@@ -66,7 +74,8 @@ class ReferenceMlp {
   void step(const Weights& sum, int batch_rows, double layers_rate);
 
   search::Config config_;
-  int operand_bits_;
+  Rounding rounding_;
+  std::mt19937 random_;
   kernels::Key key_;
   std::string activation_;
   double dropout_, smoothing_;

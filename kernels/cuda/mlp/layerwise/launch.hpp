@@ -6,20 +6,33 @@
 
 namespace lockstep::kernels::cuda {
 
-constexpr int kLayerwiseWarps = 8;
-
-// A block's shared memory is a work area, and then its state. In mixed precision, the area holds
-// the stages of a product's operands, and afterwards its sums.
-constexpr int kStages = 5;
-constexpr int kStageBytes = 16 << 10;
-constexpr int kLayerwiseStateBytes = 2048;
-
-LOCKSTEP_PORTABLE constexpr int work_area_bytes(bool mixed_precision) {
-  return mixed_precision ? kStages * kStageBytes : 36 << 10;
+LOCKSTEP_PORTABLE constexpr int layerwise_warps(bool mixed_precision) {
+  return mixed_precision ? 16 : 8;
 }
 
-// The kernel declares a few hundred bytes more.
-static_assert(work_area_bytes(true) + kLayerwiseStateBytes + 512 <= kMinMixedSharedBytes);
+// A block's shared memory holds its tasks, some columns of Muon's Gram matrix in mixed precision,
+// its state and a work area, in that order. The scoring of an epoch sorts in front of the state.
+constexpr int kTasksBytes = 11 << 10;
+constexpr int kSharedGramBytes = 16 << 10;
+constexpr int kLayerwiseStateBytes = 2048;
+
+LOCKSTEP_PORTABLE constexpr int state_start(bool mixed_precision) {
+  return kTasksBytes + (mixed_precision ? kSharedGramBytes : 0);
+}
+
+LOCKSTEP_PORTABLE constexpr int work_area_start(bool mixed_precision) {
+  return state_start(mixed_precision) + kLayerwiseStateBytes;
+}
+
+// `available` is the dynamic shared memory that the GPU gives a block.
+LOCKSTEP_PORTABLE constexpr int work_area_bytes(bool mixed_precision, int available) {
+  constexpr int kMaxPanels = 6;
+  if (!mixed_precision) return 34 << 10;
+  const int panels = (available - work_area_start(true)) / kPanelBytes;
+  return (panels < kMaxPanels ? panels : kMaxPanels) * kPanelBytes;
+}
+
+static_assert(work_area_bytes(true, kMinMixedSharedBytes - kStaticSharedBytes) >= 2 * kPanelBytes);
 
 // A segment is the work that a group does before it takes in further blocks.
 struct Segment {
@@ -59,6 +72,7 @@ struct LayerwiseLaunch {
   const int* assignments;  // Each is a job's index.
   int job_count, assignment_count;
   const volatile int* stop;
+  int area_bytes;
 };
 
 Kernel<LayerwiseLaunch> layerwise_kernel(bool mixed_precision);

@@ -10,17 +10,25 @@ namespace lockstep::kernels::cuda {
 constexpr int kStripRows = 32;
 constexpr int kStripColumns = kPadding;
 
-// A block computes a tile of a product, which has at most one of these two sides.
+// A block computes a tile of a product. In float32, its sides are at most the smaller of these.
 constexpr int kSmallTile = 64;
-constexpr int kLargeTile = 128;
+constexpr int kMaxTile = 256;
+
+// A block orthogonalises a layer by itself if its sides are within these. It pads the shorter to a
+// power of two, and takes the longer in panels.
+constexpr int kMaxShortSide = 256;
+constexpr int kMaxLongSide = 1024;
+constexpr int kPanelBytes = 32 << 10;
 
 constexpr int kMinChunkRows = 512;  // Validation takes whole chunks, however short a batch is.
 constexpr int kMaxLayerwiseRows = 8192;
 
 LOCKSTEP_PORTABLE int whole_strips(int rows) { return round_up(rows, kStripRows); }
 
-LOCKSTEP_PORTABLE int tiles_in(int rows, int columns, int tile) {
-  return divide_up(rows, tile) * divide_up(columns, tile);
+// Returns the rows or columns that shared memory keeps for a side of up to kMaxTile.
+LOCKSTEP_PORTABLE int padded_side(int side) {
+  if (side <= kSmallTile) return kSmallTile;
+  return side <= 2 * kSmallTile ? 2 * kSmallTile : kMaxTile;
 }
 
 // Unless stated, the members are byte offsets into the job's working memory, of Matrix operands.
@@ -28,7 +36,9 @@ struct LayerwiseLayout {
   struct Layer {
     size_t inputs, weights;
     size_t deltas;  // A hidden layer's first hold its units' derivatives.
-    // Only Muon has these. The squares are a float for each strip of the weights.
+    // Only Muon has these. The squares are a float for each strip of the weights. A block that
+    // orthogonalises by itself has no Gram matrix or factor here, and the second direction holds
+    // the panels for which its shared memory has no room.
     size_t directions[2], gram, factor, squares;
   };
 
@@ -43,8 +53,8 @@ struct LayerwiseLayout {
   size_t vector_sums;
   int vector_starts[kMaxLayers + 1], vector_size;
   int rows, trained_rows;  // A chunk has at most so many events, and fewer in short batches.
-  // The weights of all layers, and Muon's directions and Gram matrices, have so many large tiles.
-  int weight_tiles, direction_tiles, gram_tiles;
+  // These have a bit for each layer that Muon trains, in one block or in phases of the whole group.
+  unsigned muon_in_a_block, muon_in_phases;
   size_t bytes;
 
   LOCKSTEP_PORTABLE static LayerwiseLayout of(const MlpJob& job, const MlpProblem& problem) {
@@ -68,16 +78,20 @@ struct LayerwiseLayout {
       Layer& layer = layout.layers[l];
       layer = {matrix(layout.rows, inputs), matrix(inputs, outputs), matrix(trained_rows, outputs)};
       layout.vector_starts[l + 1] = layout.vector_starts[l] + padded(outputs);
-      layout.weight_tiles += tiles_in(inputs, outputs, kLargeTile);
       if (!job.config.uses_muon || l == shape.last()) continue;
-      const int side = lesser(inputs, outputs);
-      layout.direction_tiles = layout.weight_tiles;
-      layout.gram_tiles +=
-          (tiles_in(side, side, kLargeTile) + divide_up(side, int{kLargeTile})) / 2;
-      for (size_t& direction : layer.directions) direction = matrix(inputs, outputs);
-      layer.gram = matrix(side, side);
-      layer.factor = matrix(side, side);
       layer.squares = take(sizeof(float) * strips_in(shape.layers[l]));
+      layer.directions[0] = matrix(inputs, outputs);
+      const int side = lesser(inputs, outputs);
+      const int length = greater(inputs, outputs);
+      if (problem.mixed_precision && side <= kMaxShortSide && length <= kMaxLongSide) {
+        layout.muon_in_a_block |= 1U << l;
+        layer.directions[1] = take(round_up(2 * padded_side(side) * length, int{kPanelBytes}));
+      } else {
+        layout.muon_in_phases |= 1U << l;
+        layer.directions[1] = matrix(inputs, outputs);
+        layer.gram = matrix(side, side);
+        layer.factor = matrix(side, side);
+      }
     }
     layout.vector_size = layout.vector_starts[shape.depth] + shape.size_without_table() -
                          shape.layers[shape.last()].end();

@@ -36,12 +36,23 @@ class Leader {
     return state().template array<double>(state().layout.losses);
   }
 
+  // Equal networks that start together would all wait for device memory in the same phases, and all
+  // leave it idle in the others. So each waits for its own fraction of about a step.
+  __device__ void stagger() const {
+    constexpr double kSecondsPerWeight = 4e-9;
+    const double step = kSecondsPerWeight * state().job.shape.size_without_table() /
+                        ptx::load_acquire(&shared_.control.joined);
+    const double end = BlockTeam::clock() + step * (blockIdx.x * kGoldenRatio & 0xFFFF) * 0x1p-16;
+    while (BlockTeam::clock() < end) ptx::pause();
+  }
+
   __device__ bool begin_window() {
     const MlpJob& job = state().job;
     const MlpLaunch& launch = state().launch;
     if (!__syncthreads_or(needs_epoch(job))) return false;
     if (launch.window.repeats && BlockTeam(launch.stop).stop_requested()) return false;
-    if (!is_in_epoch_) {
+    const bool is_first = !is_in_epoch_;
+    if (is_first) {
       // inspect() has used this memory.
       const MlpEmbedding& embedding = job.shape.embedding;
       auto* sums = state().template array<int64_t>(state().layout.table_sums);
@@ -58,6 +69,7 @@ class Leader {
       job.progress->seconds -= BlockTeam::clock();
       const int epochs = lesser(job.until_epoch, job.config.epochs) - train_.epoch;
       shared_.control.remaining_work = shared_.epoch_work * static_cast<float>(epochs);
+      if (is_first && !is_done(train_)) stagger();
     }
     return true;
   }
@@ -69,6 +81,7 @@ class Leader {
       double loss = 0;
       BlockTeam::for_each(state().layout.rows, [&](int row) { loss += losses()[row]; });
       finish_block_epoch(state().launch.problem, job, loss);
+      if (BlockTeam::leads()) state().tasks = {};  // The sort has overwritten them.
     }
     if (BlockTeam::leads()) job.progress->seconds += BlockTeam::clock();
   }

@@ -44,9 +44,9 @@ __device__ __forceinline__ void differentiate_row(int row, Outputs z) {
 template <class T>
 __device__ __noinline__ void differentiate_few_outputs(int l, const Tile tile) {
   const int outputs = State<T>::own().layer(l).outputs;
-  float* logits = sum_at<T>(0, kFewOutputs);  // [output][row of the tile]
+  float* logits = sum_at<T>(tile, 0, kFewOutputs);  // [output][row of the tile]
   const auto logit = [&](Strip strip, int j, int i) -> float& {
-    return logits[strip.column(i) * kMaxTile<T> + strip.row(j) - tile.top];
+    return logits[strip.column(i) * tile.rows + strip.row(j) - tile.top];
   };
   for_each_sum<T>(l, tile, [&](Strip strip, const Cells& sums) {
     for_each_cell([&](int j, int i) {
@@ -55,7 +55,7 @@ __device__ __noinline__ void differentiate_few_outputs(int l, const Tile tile) {
   });
   __syncthreads();
   if (const int row = BlockTeam::rank(); row < tile.rows) {
-    differentiate_row<T>(tile.top + row, OutputSpan{logits + row, kMaxTile<T>, outputs});
+    differentiate_row<T>(tile.top + row, OutputSpan{logits + row, tile.rows, outputs});
   }
   __syncthreads();
   WarpStrips(tile).for_each([&](Strip strip) {
@@ -85,12 +85,13 @@ __device__ __noinline__ void store_logits(int l, const Tile tile) {
 template <class T>
 __device__ __noinline__ void differentiate_many_outputs(int l, const Tile tile) {
   const MlpLayer layer = State<T>::own().layer(l);
-  for (int row = tile.top + warp_index(); row < tile.top + tile.rows; row += kLayerwiseWarps) {
+  for (int row = tile.top + warp_index(); row < tile.top + tile.rows; row += warp_count()) {
     differentiate_row<T>(row, WarpOutputs{{logits_of<T>(l, row), 1, layer.outputs}});
   }
   __syncthreads();
-  for (int left = 0; left < layer.stride(); left += kLargeTile) {
-    const Tile part{tile.top, left, tile.rows, lesser(kLargeTile, layer.stride() - left)};
+  const int width = warp_count() * kStripColumns;
+  for (int left = 0; left < layer.stride(); left += width) {
+    const Tile part{tile.top, left, tile.rows, lesser(width, layer.stride() - left)};
     WarpStrips(part).for_each([&](Strip strip) {
       Cells deltas;
       unrolled<4>(

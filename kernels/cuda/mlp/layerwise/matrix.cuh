@@ -12,13 +12,17 @@
 
 namespace lockstep::kernels::cuda::layerwise {
 
-constexpr int kThreads = kLayerwiseWarps * kWarpSize;
-
 // An operand type T is this float16, or float.
 using Half = uint16_t;
 
 template <class T>
 constexpr bool kIsHalf = std::is_same_v<T, Half>;
+
+template <class T>
+constexpr int kThreads = layerwise_warps(kIsHalf<T>) * kWarpSize;
+
+template <class T>
+constexpr int kWorkArea = work_area_start(kIsHalf<T>);
 
 template <class T>
 using MathOf = std::conditional_t<kIsHalf<T>, FastMath, PreciseMath>;
@@ -132,17 +136,29 @@ struct Matrix {
   // Stores the cell of row r and column c in row c and column r.
   __device__ __forceinline__ void store_transposed(Strip strip, const Cells& cells) const {
     if constexpr (kIsHalf<T>) {
-      // Transposing one pair of each lane gives lane 4 g + q rows 2 q and 2 q + 1 of one column.
-      const int column = strip.left + lane_index() / 8 * 4 + lane_index() / 4 % 2;
-      T* first = at(column, strip.top + lane_index() % 4 * 2);
       unrolled<8>([&](int k) {
         const float* pair = cells.row[k / 2].at + k % 2 * 2;
-        *reinterpret_cast<uint32_t*>(first + k / 2 * 8 * rows + k % 2 * 16) =
-            ptx::transpose_matrix(ptx::pack(pair[0], pair[1]));
+        transposed_pair(strip, k) = ptx::transpose_matrix(ptx::pack(pair[0], pair[1]));
       });
     } else {
       for_each_cell([&](int j, int i) { *at(strip.column(i), strip.row(j)) = cells.row[j].at[i]; });
     }
+  }
+
+  __device__ __forceinline__ Stored load_transposed(Strip strip) const {
+    Stored stored;
+    unrolled<4>([&](int j) {
+      stored.row[j] = {ptx::transpose_matrix(transposed_pair(strip, 2 * j)),
+                       ptx::transpose_matrix(transposed_pair(strip, 2 * j + 1))};
+    });
+    return stored;
+  }
+
+  // Transposing pair k of each lane gives lane 4 g + q rows 2 q and 2 q + 1 of one column.
+  __device__ __forceinline__ uint32_t& transposed_pair(Strip strip, int k) const {
+    const int column = strip.left + lane_index() / 8 * 4 + lane_index() / 4 % 2;
+    T* first = at(column, strip.top + lane_index() % 4 * 2);
+    return *reinterpret_cast<uint32_t*>(first + k / 2 * 8 * rows + k % 2 * 16);
   }
 };
 
@@ -151,57 +167,20 @@ struct Tile {
   int top, left, rows, columns;
 };
 
-// It cuts a matrix into tiles of about equal size. Of a symmetric one, it leaves out those below
-// the diagonal.
-class Tiling {
- public:
-  __device__ __forceinline__ Tiling(int rows, int columns, bool is_large, bool is_symmetric)
-      : rows_(rows),
-        columns_(columns),
-        down_(count_in(rows, is_large)),
-        across_(count_in(columns, is_large)),
-        is_symmetric_(is_symmetric) {}
-
-  __device__ int count() const { return is_symmetric_ ? down_ * (down_ + 1) / 2 : down_ * across_; }
-
-  __device__ __forceinline__ Tile at(int index) const {
-    if (count() == 1) return {0, 0, rows_, columns_};
-    const int height = whole_strips(divide_up<unsigned>(rows_, down_));
-    int width = height;
-    int row = index;
-    int column = 0;
-    if (is_symmetric_) {
-      while (row > column) row -= ++column;
-    } else {
-      width = padded(divide_up<unsigned>(columns_, across_));
-      row = static_cast<unsigned>(index) / across_;
-      column = index - row * across_;
-    }
-    return {row * height, column * width, lesser(height, rows_ - row * height),
-            lesser(width, columns_ - column * width)};
-  }
-
- private:
-  __device__ static int count_in(unsigned side, bool is_large) {
-    return is_large ? divide_up<unsigned>(side, kLargeTile) : divide_up<unsigned>(side, kSmallTile);
-  }
-
-  int rows_, columns_, down_, across_;
-  bool is_symmetric_;
-};
-
 // These are a warp's strips of a tile. They all have the same columns, and there may be none.
 class WarpStrips {
  public:
   __device__ __forceinline__ explicit WarpStrips(const Tile& tile) : bottom_(tile.top + tile.rows) {
-    // The warps stand in 1, 2, 4 or 8 columns.
     const int across = tile.columns / kStripColumns;
-    const int bits = across > 4 ? 3 : lesser(across - 1, 2);
+    const int bits = column_bits(tile.columns);
     const int own = warp_index() & ((1 << bits) - 1);
     first_ = {own < across ? tile.top + (warp_index() >> bits) * kStripRows : bottom_,
               tile.left + lesser(own, across - 1) * kStripColumns};
-    step_ = (kLayerwiseWarps >> bits) * kStripRows;
+    step_ = (warp_count() >> bits) * kStripRows;
   }
+
+  // The warps stand in a power of two of columns. A tile is no wider than a strip for each warp.
+  __device__ static int column_bits(int columns) { return 32 - __clz(columns / kStripColumns - 1); }
 
   __device__ const Strip& first() const { return first_; }
 

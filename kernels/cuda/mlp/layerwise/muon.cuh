@@ -6,24 +6,75 @@
 
 namespace lockstep::kernels::cuda::layerwise {
 
-// The gradient's buffer holds the Nesterov momentum.
+// This is a layer's Nesterov momentum, in the place of its first direction. Its norm is not known
+// until all strips are, so each is stored with a norm of 1, beside its sum of squares.
+template <class T>
+class Momentum {
+ public:
+  struct Fetched {
+    typename Matrix<T>::Stored stored;
+    float squares;
+  };
+
+  __device__ __forceinline__ explicit Momentum(int l) {
+    const State<T>& state = State<T>::own();
+    matrix_ = state.direction(l, 0);
+    squares_ = state.template array<float>(state.layout.layers[l].squares);
+    across_ = state.layer(l).stride() / kStripColumns;
+  }
+
+  __device__ __forceinline__ void store(Strip strip, Cells& cells) const {
+    float squares = 0;
+    for_each_cell([&](int j, int i) { squares += cells.row[j].at[i] * cells.row[j].at[i]; });
+    squares = warp_sum(squares);
+    if (lane_index() == 0) squares_of(strip) = squares;
+    const float scale = Muon::inverse_norm(squares);
+    for_each_cell([&](int j, int i) { cells.row[j].at[i] *= scale; });
+    matrix_.store(strip, cells);
+  }
+
+  __device__ __forceinline__ float inverse_norm() const {
+    float squares = 0;
+#pragma unroll 4
+    for (int i = lane_index(); i < matrix_.rows / kStripRows * across_; i += kWarpSize) {
+      squares += squares_[i];
+    }
+    return Muon::inverse_norm(warp_sum(squares));
+  }
+
+  __device__ bool has(Strip strip) const {
+    return strip.top < matrix_.rows && strip.left < across_ * kStripColumns;
+  }
+
+  __device__ __forceinline__ Fetched fetch(Strip strip) const {
+    return {matrix_.load(strip), squares_of(strip)};
+  }
+
+  __device__ __forceinline__ static Cells normalised(const Fetched& fetched, float inverse_norm) {
+    const float scale = inverse_norm * Muon::norm(fetched.squares);
+    Cells cells = fetched.stored.cells();
+    for_each_cell([&](int j, int i) { cells.row[j].at[i] *= scale; });
+    return cells;
+  }
+
+ private:
+  __device__ float& squares_of(Strip strip) const {
+    return squares_[strip.top / kStripRows * across_ + strip.left / kStripColumns];
+  }
+
+  Matrix<T> matrix_;
+  float* squares_;
+  int across_;
+};
+
 template <class T>
 __device__ __noinline__ void normalise_direction(int l, const Tile tile) {
-  const State<T>& state = State<T>::own();
-  const MlpLayer layer = state.layer(l);
-  const float* parts = state.template array<float>(state.layout.layers[l].squares);
-  float squares = 0;
-#pragma unroll 4
-  for (int i = lane_index(); i < LayerwiseLayout::strips_in(layer); i += kWarpSize) {
-    squares += parts[i];
-  }
-  const float scale = Muon::inverse_norm(warp_sum(squares));
-  const Matrix<T> direction = state.direction(l, 0);
-  const float* momentum = state.gradient();
-  WarpStrips(tile).for_each([&](Strip strip) { return WeightRows(layer, strip).load(momentum); },
-                            [&](Strip strip, Cells cells) {
-                              for_each_cell([&](int j, int i) { cells.row[j].at[i] *= scale; });
-                              direction.store(strip, cells);
+  const Momentum<T> momentum(l);
+  const float inverse_norm = momentum.inverse_norm();
+  const Matrix<T> direction = State<T>::own().direction(l, 0);
+  WarpStrips(tile).for_each([&](Strip strip) { return momentum.fetch(strip); },
+                            [&](Strip strip, const auto& fetched) {
+                              direction.store(strip, momentum.normalised(fetched, inverse_norm));
                             });
 }
 
@@ -68,9 +119,9 @@ __device__ __noinline__ void store_factor(int l, int round, const Tile tile) {
                             });
 }
 
-// The sums are the last round's direction.
-template <class T>
-__device__ __noinline__ void move_along_direction(int l, const Tile tile) {
+// direction_of(strip) gives the last round's direction.
+template <class T, class Direction>
+__device__ __forceinline__ void move_along(int l, const Tile& tile, Direction direction_of) {
   const State<T>& state = State<T>::own();
   const MlpLayer layer = state.layer(l);
   const float size = Muon::step_size(layer, state.rate);
@@ -80,7 +131,7 @@ __device__ __noinline__ void move_along_direction(int l, const Tile tile) {
   WarpStrips(tile).for_each([&](Strip strip) { return WeightRows(layer, strip).load(array); },
                             [&](Strip strip, Cells weights) {
                               const WeightRows rows(layer, strip);
-                              Cells direction = sums_of<T>(tile, strip);
+                              Cells direction = direction_of(strip);
                               rows.clear_missing(direction);
                               for_each_cell([&](int j, int i) {
                                 weights.row[j].at[i] =
@@ -89,6 +140,11 @@ __device__ __noinline__ void move_along_direction(int l, const Tile tile) {
                               rows.store(array, weights);
                               operand.store(strip, weights);
                             });
+}
+
+template <class T>
+__device__ __noinline__ void move_along_sums(int l, const Tile tile) {
+  move_along<T>(l, tile, [&](Strip strip) { return sums_of<T>(tile, strip); });
 }
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -17,65 +17,85 @@ struct Product {
   int rows, columns, depth;
 };
 
-template <class T>
-constexpr int kMaxTile = kIsHalf<T> ? kLargeTile : kSmallTile;
-
 // A tile's sums lie a column of strips at a time. Swapping halves of rows avoids bank conflicts.
 template <class T>
-__device__ __forceinline__ float* sum_at(int row, int column) {
-  return shared_at<float>(0) + (column / kStripColumns * kMaxTile<T> + row) * kStripColumns +
-         (column % kStripColumns ^ (row & 2) * 4);
+__device__ __forceinline__ float* sum_at(const Tile& tile, int row, int column) {
+  const unsigned strip = column / static_cast<unsigned>(kStripColumns);
+  return shared_at<float>(kWorkArea<T>) + (strip * whole_strips(tile.rows) + row) * kStripColumns +
+         ((column & (kStripColumns - 1)) ^ (row & 2) * 4);
 }
 
 template <class T>
 __device__ __forceinline__ Cells sums_of(const Tile& tile, Strip strip) {
-  const float* first = sum_at<T>(strip.row(0) - tile.top, strip.column() - tile.left);
+  const float* first = sum_at<T>(tile, strip.row(0) - tile.top, strip.column() - tile.left);
   Cells cells;
   unrolled<4>([&](int j) { cells.row[j] = four_at(first, 8 * j * kStripColumns); });
   return cells;
 }
 
-// It copies an operand's part of each stage to a panel in shared memory, a step of terms at a time.
-// Only rows and columns that exist are copied. The panel's others reach no sum that is used.
+constexpr int kStages = 4;
+constexpr int kWarpgroups = layerwise_warps(true) / kWarpgroupWarps;
+
+// This says how the float16 operands of a tile pass through the stages in shared memory. Each
+// warpgroup has 64 rows of the sums, and those that the rows leave over split the columns.
+struct Staging {
+  static constexpr int kMaxStrips = 8;
+  static constexpr int kMaxTerms = 128;
+
+  int rows, columns;  // A stage has room for so many.
+  int terms;          // It has so many of them for each sum.
+  int strips;         // A warpgroup's sums have so many across.
+
+  __device__ static Staging of(int height, int width, int area_bytes) {
+    const int rows = padded_side(height);
+    const int columns = padded_side(width);
+    int terms = kMaxTerms;
+    while (kStages * (rows + columns) * terms * static_cast<int>(sizeof(Half)) > area_bytes) {
+      terms /= 2;
+    }
+    const int each = width * rows / (kWarpgroups * kSmallTile);
+    return {rows, columns, terms, 2 * divide_up(each, 2 * kTileSide)};
+  }
+
+  __device__ int bytes_of(int side) const { return side * terms * static_cast<int>(sizeof(Half)); }
+};
+
+// It copies an operand's part of each stage to a panel in shared memory. The terms run down the
+// operand or along it. Only rows and columns that exist are copied: the panel's others reach no sum
+// that is used.
+template <bool kDown>
 class StageLoader {
  public:
-  static constexpr int kBytes = kStageBytes / 2;
-
-  // The tile takes `extent` rows or columns from `first` on, and the terms run down or along.
-  __device__ __forceinline__ StageLoader(const Matrix<Half>& matrix, bool down, int first,
-                                         int extent, int side, int depth) {
-    const int step = terms_of(side);
-    const int rows = down ? step : side;
+  // The tile takes `extent` rows or columns from `first` on, of the `side` that the panel has.
+  __device__ __forceinline__ StageLoader(const Matrix<Half>& matrix, int first, int extent,
+                                         int side, int terms) {
+    const int rows = kDown ? terms : side;
     const int bits = __popc(rows - 1);
-    const int row = BlockTeam::rank() & (rows - 1);
-    const int column = 8 * (BlockTeam::rank() >> bits);
+    const int rank = ptx::opaque(BlockTeam::rank());
+    const int row = rank & (rows - 1);
+    const int column = 8 * (rank >> bits);
     piece_bytes = rows * kPieceRowBytes;
-    from_ = down ? matrix.at(row, first + column) : matrix.at(first + row, column);
-    column_step_ = 8 * kThreads >> bits;
+    from_ = kDown ? matrix.at(row, first + column) : matrix.at(first + row, column);
+    column_step_ = 8 * kThreads<Half> >> bits;
     from_step_ = column_step_ * matrix.rows;
-    advance_ = step * (down ? 8 : matrix.rows);
-    rows_left_ = (down ? depth : extent) - row;
-    columns_left_ = (down ? extent : depth) - column;
-    down_ = down ? step : 0;
-    along_ = step - down_;
+    advance_ = terms * (kDown ? 8 : matrix.rows);
+    term_ = kDown ? row : column;
+    extent_left_ = extent - (kDown ? column : row);
   }
 
-  __device__ static int terms_of(int side) {
-    return kBytes / static_cast<int>(sizeof(Half)) / (side == kLargeTile ? kLargeTile : kSmallTile);
-  }
-
-  __device__ __forceinline__ void load(uint32_t panel) {
-    const int columns = rows_left_ > 0 ? columns_left_ : 0;
+  __device__ __forceinline__ void load(uint32_t panel, int terms) {
+    constexpr int kMaxCopies = 4;
+    const int rows = kDown ? terms - term_ : extent_left_;
+    const int columns = rows <= 0 ? 0 : kDown ? extent_left_ : terms - term_;
+    const uint32_t to = panel + ptx::opaque(BlockTeam::rank()) * kPieceRowBytes;
     const Half* from = from_;
-    unrolled<kBytes / kPieceRowBytes / kThreads>([&](int i) {
+    unrolled<kMaxCopies>([&](int i) {
       if (i * column_step_ < columns) {
-        ptx::copy_async_past_l1(panel + (BlockTeam::rank() + i * kThreads) * kPieceRowBytes, from);
+        ptx::copy_async_past_l1(to + i * kThreads<Half> * kPieceRowBytes, from);
       }
       from += from_step_;
     });
     from_ += advance_;
-    rows_left_ -= down_;
-    columns_left_ -= along_;
   }
 
   int piece_bytes;
@@ -83,90 +103,93 @@ class StageLoader {
  private:
   const Half* from_;
   int column_step_, from_step_, advance_;
-  int rows_left_, columns_left_, down_, along_;
+  int term_, extent_left_;
 };
 
-// The two warpgroups split a tile's rows or, if it has too few, its columns. Each has 64 rows of
-// kStrips strips.
 template <Read kLeft, Read kRight, int kStrips>
-__device__ __forceinline__ void multiply_in_stages(const Product<Half>& product, const Tile& tile) {
-  const int side = greater(tile.rows, tile.columns) > kSmallTile ? kLargeTile : kSmallTile;
-  const int step = StageLoader::terms_of(side);
-  StageLoader a(product.a, kSumsRows<kLeft>, tile.top, tile.rows, side, product.depth);
-  StageLoader b(product.b, kSumsRows<kRight>, tile.left, tile.columns, side, product.depth);
-  // A tile on the diagonal of a Gram matrix has one operand twice.
-  const bool is_square = kSumsRows<kLeft> == kSumsRows<kRight> &&
-                         ptx::uniform(product.a.data == product.b.data && tile.top == tile.left &&
-                                      tile.rows == tile.columns);
-  const auto load = [&](int stage) {
-    const uint32_t address = ptx::shared_address() + stage * kStageBytes;
-    a.load(address);
-    if (!is_square) b.load(address + StageLoader::kBytes);
+__device__ __forceinline__ void multiply_in_stages(const Product<Half>& product, const Tile& tile,
+                                                   const Staging& staging) {
+  const int step = staging.terms;
+  StageLoader<kSumsRows<kLeft>> a(product.a, tile.top, tile.rows, staging.rows, step);
+  StageLoader<kSumsRows<kRight>> b(product.b, tile.left, tile.columns, staging.columns, step);
+  const uint32_t start = ptx::shared_address() + kWorkArea<Half>;
+  const int a_bytes = staging.bytes_of(staging.rows);
+  const int stage_bytes = a_bytes + staging.bytes_of(staging.columns);
+  const auto load = [&](unsigned index) {
+    const uint32_t address = start + index % kStages * stage_bytes;
+    const int terms = lesser(product.depth - static_cast<int>(index) * step, step);
+    if (terms > 0) {
+      a.load(address, terms);
+      b.load(address + a_bytes, terms);
+    }
     ptx::commit_copies();
   };
-  unrolled<kStages>(load);
+#pragma unroll 1
+  for (int index = 0; index < kStages - 1; ++index) load(index);
 
-  const int warpgroup = ptx::uniform(warp_index() / kWarpgroupWarps);
-  const int top = tile.rows > kSmallTile ? warpgroup * kSmallTile : 0;
-  const int left = tile.rows > kSmallTile ? 0 : warpgroup * kStrips * kTileSide;
+  const int position = ptx::uniform(warp_index() / kWarpgroupWarps) * kSmallTile;
+  const int top = position & (staging.rows - 1);
+  const int left = (position >> __popc(staging.rows - 1)) * kStrips * kTileSide;
+  const bool has_sums = top < tile.rows && left < tile.columns;
+  const SharedTile of_a = operand_at<kLeft>(SharedTile{start, a.piece_bytes}, 0, top / kTileSide);
+  const SharedTile of_b =
+      operand_at<kRight>(SharedTile{start + a_bytes, b.piece_bytes}, 0, left / kTileSide);
   const int own_top = top + warp_index() % kWarpgroupWarps * kTileSide;
-  const SharedTile of_a =
-      operand_at<kLeft>(SharedTile{ptx::shared_address(), a.piece_bytes}, 0, top / kTileSide);
-  const SharedTile of_b = operand_at<kRight>(
-      SharedTile{ptx::shared_address() + (is_square ? 0 : StageLoader::kBytes), b.piece_bytes}, 0,
-      left / kTileSide);
   Accumulator sums[kStrips];
   clear(sums);
-  ptx::wait_for_copies_but<kStages - 1>();
-  sync_tiles();
+  unsigned index = 0;
 #pragma unroll 1
-  for (int terms = product.depth, stage = 0;; stage = stage + 1 == kStages ? 0 : stage + 1) {
-    start_warpgroup_gemm<kLeft, kRight>(
-        sums, {of_a.address + stage * kStageBytes, of_a.piece_bytes},
-        {of_b.address + stage * kStageBytes, of_b.piece_bytes}, lesser(terms, step) / kTileSide,
-        own_top < tile.rows && left < tile.columns);
+  for (int terms = product.depth; terms > 0; terms -= step, ++index) {
     ptx::wait_for_copies_but<kStages - 2>();
-    finish_warpgroup_gemm(sums);
     sync_tiles();
-    if ((terms -= step) <= 0) break;
-    load(stage);
+    const int offset = index % kStages * stage_bytes;
+    if (has_sums) {
+      start_warpgroup_gemm<kLeft, kRight>(sums, {of_a.address + offset, of_a.piece_bytes},
+                                          {of_b.address + offset, of_b.piece_bytes},
+                                          lesser(terms, step) / kTileSide, own_top < tile.rows);
+    }
+    load(index + kStages - 1);
+    finish_warpgroup_gemm(sums);
   }
+  __syncthreads();
 
   if (own_top >= tile.rows) return;
+  const int strip_floats = whole_strips(tile.rows) * kStripColumns;
   unrolled<4 * kStrips>([&](int pair) {
     const int cell = pair % 4 * 2;
     if (left + pair / 4 * kTileSide >= tile.columns) return;
     const float* values = sums[pair / 4].cell + cell;
     *reinterpret_cast<float2*>(
-        sum_at<Half>(own_top + Accumulator::row(cell), Accumulator::column(cell)) +
-        (left / kTileSide + pair / 4) * kLargeTile * kStripColumns) = {values[0], values[1]};
+        sum_at<Half>(tile, own_top + Accumulator::row(cell), Accumulator::column(cell)) +
+        (left / kTileSide + pair / 4) * strip_floats) = {values[0], values[1]};
   });
 }
 
 template <Read kLeft, Read kRight>
-__device__ __forceinline__ void multiply_as(const Product<Half>& product, const Tile& tile) {
-  const int columns = tile.rows > kSmallTile ? tile.columns : tile.columns / 2;
-  if (columns <= 32) return multiply_in_stages<kLeft, kRight, 2>(product, tile);
-  if (columns <= 64) return multiply_in_stages<kLeft, kRight, 4>(product, tile);
-  multiply_in_stages<kLeft, kRight, 8>(product, tile);
+__device__ __forceinline__ void multiply_as(const Product<Half>& product, const Tile& tile,
+                                            const Staging& staging) {
+  if (staging.strips == 2) return multiply_in_stages<kLeft, kRight, 2>(product, tile, staging);
+  if (staging.strips == 4) return multiply_in_stages<kLeft, kRight, 4>(product, tile, staging);
+  if (staging.strips == 6) return multiply_in_stages<kLeft, kRight, 6>(product, tile, staging);
+  multiply_in_stages<kLeft, kRight, Staging::kMaxStrips>(product, tile, staging);
 }
 
 // Both overloads are barriers before they touch shared memory, and after. Where the tile ends
 // within a strip, the strip's further rows have undefined sums.
-__device__ __forceinline__ void multiply(Product<Half> product, Tile tile) {
-  __syncthreads();
+__device__ __forceinline__ void multiply(Product<Half> product, Tile tile, Staging staging) {
   product.form = ptx::uniform(product.form);
   product.depth = ptx::uniform(product.depth);
-  product.a.rows = ptx::uniform(product.a.rows);
-  product.b.rows = ptx::uniform(product.b.rows);
   tile.rows = ptx::uniform(tile.rows);
   tile.columns = ptx::uniform(tile.columns);
+  staging = {ptx::uniform(staging.rows), ptx::uniform(staging.columns), ptx::uniform(staging.terms),
+             ptx::uniform(staging.strips)};
+  __syncthreads();
   if (product.form == Form::kAB) {
-    multiply_as<Read::kLeft, Read::kRight>(product, tile);
+    multiply_as<Read::kLeft, Read::kRight>(product, tile, staging);
   } else if (product.form == Form::kABt) {
-    multiply_as<Read::kLeft, Read::kRightTransposed>(product, tile);
+    multiply_as<Read::kLeft, Read::kRightTransposed>(product, tile, staging);
   } else {
-    multiply_as<Read::kLeftTransposed, Read::kRight>(product, tile);
+    multiply_as<Read::kLeftTransposed, Read::kRight>(product, tile, staging);
   }
   __syncthreads();
 }
@@ -211,7 +234,8 @@ class FloatLoader {
 };
 
 // Each warp computes a strip.
-__device__ __forceinline__ void multiply(const Product<float>& product, const Tile& tile) {
+__device__ __forceinline__ void multiply(const Product<float>& product, const Tile& tile,
+                                         const Staging& /*staging*/) {
   FloatLoader a(product.a, product.form == Form::kAtB, tile.top, tile.rows);
   FloatLoader b(product.b, product.form != Form::kABt, tile.left, tile.columns);
   const auto beside_lanes_others = [](int row) { return (row & 32) + row % 8 * 4 + row / 8 % 4; };
@@ -222,7 +246,8 @@ __device__ __forceinline__ void multiply(const Product<float>& product, const Ti
   __syncthreads();
 #pragma unroll 1
   for (int k = 0; k < product.depth; k += FloatLoader::kTerms) {
-    float* of_a = sum_at<float>(0, kSmallTile) + k / FloatLoader::kTerms % 2 * 2 * a.kFloats;
+    float* of_a = shared_at<float>(kWorkArea<float>) + kSmallTile * kSmallTile +
+                  k / FloatLoader::kTerms % 2 * 2 * a.kFloats;
     float* of_b = of_a + FloatLoader::kFloats;
     a.store(of_a, beside_lanes_others);
     b.store(of_b, [](int column) { return column; });
@@ -238,8 +263,11 @@ __device__ __forceinline__ void multiply(const Product<float>& product, const Ti
       for_each_cell([&](int j, int i) { sums.row[j].at[i] += rows.at[j] * columns.at[i]; });
     });
   }
-  unrolled<4>(
-      [&](int j) { four_at(sum_at<float>(strip.row(j), strip.column()), 0) = sums.row[j]; });
+  if (strip.top < tile.rows) {
+    unrolled<4>([&](int j) {
+      four_at(sum_at<float>(tile, strip.row(j), strip.column()), 0) = sums.row[j];
+    });
+  }
   __syncthreads();
 }
 

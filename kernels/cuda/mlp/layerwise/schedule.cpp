@@ -7,6 +7,13 @@
 #include "kernels/common/mlp/kernels.hpp"
 
 namespace lockstep::kernels::cuda {
+namespace {
+
+int small_tiles_in(int rows, int columns) {
+  return divide_up(rows, kSmallTile) * divide_up(columns, kSmallTile);
+}
+
+}  // namespace
 
 LayerwiseJob make_layerwise_job(const MlpJob& job, const MlpLaunch& launch) {
   // A layer of a step takes as long as so many multiply-adds, however small it is.
@@ -17,11 +24,11 @@ LayerwiseJob make_layerwise_job(const MlpJob& job, const MlpLaunch& launch) {
   int weight_tiles = 0;
   int widest = 0;
   for (const MlpLayer& layer : std::span(job.shape.layers, job.shape.depth)) {
-    weight_tiles += tiles_in(layer.inputs, layer.outputs, kSmallTile);
+    weight_tiles += small_tiles_in(layer.inputs, layer.outputs);
     widest = std::max({widest, layer.inputs, layer.outputs});
   }
   const int tiles =
-      std::max(weight_tiles, tiles_in(std::min(batch, kMaxLayerwiseRows), widest, kSmallTile));
+      std::max(weight_tiles, small_tiles_in(std::min(batch, kMaxLayerwiseRows), widest));
   const double per_event = work_per_event(job) + kWorkPerPhase * job.shape.depth / batch;
   const auto epoch_work = static_cast<float>(per_event * events);
   const int epochs = std::min(job.until_epoch, job.config.epochs);
@@ -42,10 +49,10 @@ std::vector<int> assign_blocks(std::span<const LayerwiseJob> jobs, int blocks) {
   std::priority_queue<std::pair<double, int>> longest;
   double total = 0;
   for (const int job : order) {
-    longest.emplace(work_of(job) / counts[job], job);
+    longest.emplace(work_of(job), job);
     total += work_of(job);
   }
-  for (int used = std::reduce(counts.begin(), counts.end()); !longest.empty();) {
+  for (auto used = static_cast<int>(jobs.size()); !longest.empty();) {
     const auto [each, job] = longest.top();
     longest.pop();
     if (used >= blocks && (std::ssize(jobs) <= blocks || each <= total / blocks)) break;

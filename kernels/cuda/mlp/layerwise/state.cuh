@@ -8,6 +8,30 @@
 
 namespace lockstep::kernels::cuda::layerwise {
 
+// Its multiples spread evenly over the 16-bit integers, however few are taken.
+constexpr uint32_t kGoldenRatio = 40503;
+
+// In mixed precision, Adam rounds both moments of a weight to bfloat16 at every step. Within a
+// window they then share the first moment's place, which saves a third of the state's bytes.
+struct MomentFormat {
+  bool is_rounded, reads_pairs, writes_pairs;
+  // It is added to the bits that are cut off. Over the steps it takes all values evenly, so a
+  // change far below a moment's last bit still counts.
+  uint32_t dither;
+};
+
+// A block's tasks are for chunks of this kind.
+struct TaskList {
+  Segment::Kind kind;
+  int blocks, rows;
+  bool ends_batch;
+
+  __device__ bool operator==(const TaskList& other) const {
+    return kind == other.kind && blocks == other.blocks && rows == other.rows &&
+           ends_batch == other.ends_batch;
+  }
+};
+
 // Each block has its own in shared memory. The first thread changes it between barriers.
 template <class T>
 struct State {
@@ -15,15 +39,18 @@ struct State {
   MlpLaunch launch;
   LayerwiseLayout layout;
   BlockGroup group;
+  TaskList tasks;
   Chunk chunk;
   Dropout dropout;
   StepCount steps;
   OptimizerStep step;
+  MomentFormat moments;
   float rate;
+  int area_bytes;
 
   __device__ __forceinline__ static State& own() {
     static_assert(sizeof(State) <= kLayerwiseStateBytes);
-    return *shared_at<State>(work_area_bytes(kIsHalf<T>));
+    return *shared_at<State>(state_start(kIsHalf<T>));
   }
 
   template <class Value>
@@ -74,8 +101,8 @@ struct State {
 template <class T, class Visit>
 __device__ __forceinline__ void for_each_in_group(int64_t count, Visit visit) {
   const BlockGroup& group = State<T>::own().group;
-  const int step = group.size() * kThreads;
-  for (int64_t i = group.rank() * kThreads + BlockTeam::rank(); i < count; i += step) visit(i);
+  const int step = group.size() * kThreads<T>;
+  for (int64_t i = group.rank() * kThreads<T> + BlockTeam::rank(); i < count; i += step) visit(i);
 }
 
 // These are a lane's four rows of a layer's parameters, or of an array that is laid out like them.
@@ -113,18 +140,5 @@ class WeightRows {
 
   int first_, step_, rows_left_;
 };
-
-// Fetches a tile of such an array into the L2 cache, while its product runs.
-__device__ __forceinline__ void prefetch(const float* array, const MlpLayer& layer,
-                                         const Tile& tile) {
-  constexpr int kLineFloats = 32;
-  const int row = BlockTeam::rank() / 2;
-  if (row >= lesser(tile.rows, layer.inputs - tile.top)) return;
-  const float* first = array + layer.offset + (tile.top + row) * layer.stride() + tile.left;
-  unrolled<2>([&](int i) {
-    const int column = (BlockTeam::rank() % 2 + 2 * i) * kLineFloats;
-    if (column < tile.columns) ptx::prefetch(first + column);
-  });
-}
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -1,12 +1,26 @@
 // This kernel trains networks of any size a layer at a time. Its blocks stay for the whole launch.
 // Each network has a group of them, which grows when other networks end.
 #include "kernels/common/mlp/weight_average.hpp"
+#include "kernels/cuda/mlp/layerwise/chunk.cuh"
 #include "kernels/cuda/mlp/layerwise/leader.cuh"
-#include "kernels/cuda/mlp/layerwise/phases.cuh"
 
 namespace lockstep::kernels::cuda {
 namespace layerwise {
 namespace {
+
+template <class T>
+__device__ MomentFormat moment_format() {
+  const State<T>& state = State<T>::own();
+  const TrainConfig& config = state.job.config;
+  if (!kIsHalf<T> || config.uses_muon || config.optimizer.rule != UpdateRule::kAdam) return {};
+  const int events = state.launch.problem.train.count;
+  const IndexRange window = state.launch.window.batches(config.batch_size, events);
+  const uint32_t batches = (events - 1) / config.batch_size + 1;
+  const uint32_t step =
+      state.group.segment().slice.epoch * batches + state.chunk.batch_start / config.batch_size;
+  return {true, state.chunk.batch_start > window.begin, state.chunk.batch_end < window.end,
+          step * kGoldenRatio & 0xFFFF};
+}
 
 // Goes on to the segment's first or next chunk, and returns false if there is none.
 template <class T>
@@ -26,8 +40,12 @@ __device__ __noinline__ bool begin_chunk(bool is_first) {
     if (fraction > 0 && chunk.rows() == 0) state.group.sync();
   }
   if (chunk.rows() == 0) return false;
+  const TaskList needed{state.group.segment().kind, state.group.size(), whole_strips(chunk.rows()),
+                        chunk.ends_batch()};
+  const bool keeps_tasks = needed == state.tasks;
   __syncthreads();
   if (BlockTeam::leads()) {
+    state.tasks = needed;
     state.chunk = chunk;
     if (is_first) {
       state.dropout = Dropout::of_epoch(config, slice.epoch);
@@ -37,34 +55,24 @@ __device__ __noinline__ bool begin_chunk(bool is_first) {
     if (state.trains() && chunk.starts_batch()) {
       const float scale = 1 / (static_cast<float>(chunk.batch_rows()) * state.launch.delta_scale);
       state.step = state.steps.next(config.optimizer, state.rate, scale);
+      state.moments = moment_format<T>();
     }
   }
   __syncthreads();
+  if (!keeps_tasks) list_tasks<T>();
   return true;
 }
 
-// Every block of the group does its part of the segment that was announced.
 template <class T>
-__device__ __forceinline__ void run_segment() {
-  const bool casts = State<T>::own().group.segment().kind == Segment::Kind::kCast;
-#pragma unroll 1
-  for (bool is_first = true; ptx::uniform(begin_chunk<T>(is_first)); is_first = false) {
-#pragma unroll 1
-    for (Phase phase{casts ? Phase::kCast : Phase::kEmbed, 0};
-         ptx::uniform(phase.kind) != Phase::kEnd; phase = phase_after<T>(phase)) {
-      run_phase<T>(phase);
-    }
-  }
-}
-
-template <class T>
-__device__ __noinline__ bool join(LayerwiseJob& shared, const volatile int* stop) {
+__device__ __noinline__ bool join(LayerwiseJob& shared, const LayerwiseLaunch& launch) {
   State<T>& state = State<T>::own();
   if (!state.group.join(shared)) return false;
   if (BlockTeam::leads()) {
     state.job = shared.job;
     state.launch = shared.launch;
-    state.launch.stop = stop;
+    state.launch.stop = launch.stop;
+    state.area_bytes = launch.area_bytes;
+    state.tasks = {};
     state.layout = LayerwiseLayout::of(state.job, state.launch.problem);
   }
   __syncthreads();
@@ -93,28 +101,27 @@ __device__ __noinline__ int choose_job(const LayerwiseLaunch& launch) {
 template <class T>
 __device__ __forceinline__ void work_on_jobs(const LayerwiseLaunch& launch) {
   for (int job = choose_job(launch); job >= 0; job = choose_job(launch)) {
-    if (!join<T>(launch.jobs[job], launch.stop)) continue;
+    if (!join<T>(launch.jobs[job], launch)) continue;
     BlockGroup& group = State<T>::own().group;
     Leader<T> leader(launch.jobs[job]);
     while (ptx::uniform(group.rank() == 0 ? leader.announce_segment() : group.await_segment())) {
-      run_segment<T>();
+#pragma unroll 1
+      for (bool is_first = true; ptx::uniform(begin_chunk<T>(is_first)); is_first = false) {
+        run_chunk<T>();
+      }
     }
   }
 }
 
-// Without wgmma the products need more registers, and on most such GPUs one block fills the shared
-// memory anyway.
 template <class T>
-__global__ void __launch_bounds__(kThreads, kIsHalf<T> && !kHasWarpgroupGemm ? 1 : 2)
+__global__ void __launch_bounds__(kThreads<T>, kIsHalf<T> ? 1 : 2)
     train(const __grid_constant__ LayerwiseLaunch launch) {
 #if __CUDA_ARCH__ < 800
   if constexpr (kIsHalf<T>) {
     __trap();  // The host checks the kernel's version before it offers mixed precision.
   } else
 #endif
-  {
     work_on_jobs<T>(launch);
-  }
 }
 
 }  // namespace

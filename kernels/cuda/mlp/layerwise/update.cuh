@@ -1,91 +1,119 @@
-// These functions take a chunk's gradient, and apply it if the chunk ends its batch. A
-// weight's gradient is stored only if a batch has several chunks, or under Muon.
+// These functions take a chunk's gradient, and apply it if the chunk ends its batch. A weight's
+// gradient is stored only if a batch has several chunks.
 #pragma once
 
-#include "kernels/common/mlp/muon.hpp"
-#include "kernels/cuda/mlp/layerwise/state.cuh"
+#include "kernels/cuda/mlp/layerwise/muon.cuh"
 
 namespace lockstep::kernels::cuda::layerwise {
 
-// Leaves the Nesterov momentum in the gradient's buffer, and the strip's sum of its squares.
+// Returns the sums of the batch's chunks so far.
 template <class T>
-__device__ __forceinline__ void take_momentum(int l, Strip strip, Cells& gradient) {
+__device__ __forceinline__ Cells gradient_of(const WeightRows& rows, const Tile& tile,
+                                             Strip strip) {
   const State<T>& state = State<T>::own();
-  const WeightRows rows(state.layer(l), strip);
-  const OptimizerStep step = state.step;
-  Cells moments = rows.load(state.job.first_moments);
+  Cells gradient = sums_of<T>(tile, strip);
+  if (!state.chunk.starts_batch()) {
+    const Cells earlier = rows.load(state.gradient());
+    for_each_cell([&](int j, int i) { gradient.row[j].at[i] += earlier.row[j].at[i]; });
+  }
   rows.clear_missing(gradient);
-  float squares = 0;
-  for_each_cell([&](int j, int i) {
-    float& cell = gradient.row[j].at[i];
-    cell = Muon::nesterov(step, moments.row[j].at[i], cell);
-    squares += cell * cell;
-  });
-  rows.store(state.job.first_moments, moments);
-  rows.store(state.gradient(), gradient);
-  squares = warp_sum(squares);
-  const int index = (strip.top / kStripRows * state.layer(l).stride() + strip.left) / kStripColumns;
-  if (lane_index() == 0)
-    state.template array<float>(state.layout.layers[l].squares)[index] = squares;
+  return gradient;
 }
 
 template <class T>
-__device__ __forceinline__ void move_weights(int l, Strip strip, Cells& gradient) {
+__device__ __noinline__ void store_gradient(int l, const Tile tile) {
   const State<T>& state = State<T>::own();
-  const WeightRows rows(state.layer(l), strip);
-  const OptimizerStep step = state.step;
-  float* const arrays[3] = {state.job.weights, state.job.first_moments, state.job.second_moments};
-  const Matrix<T> operand = state.weights(l);
-  const bool has_second = step.rule == UpdateRule::kAdam;
-  Cells weights = rows.load(arrays[0]);
-  Cells first = rows.load(arrays[1]);
-  Cells second = has_second ? rows.load(arrays[2]) : Cells{};
-  rows.clear_missing(gradient);
-  for_each_cell([&](int j, int i) {
-    step.apply<MathOf<T>>(weights.row[j].at[i], first.row[j].at[i], second.row[j].at[i],
-                          gradient.row[j].at[i]);
-  });
-  rows.store(arrays[0], weights);
-  rows.store(arrays[1], first);
-  if (has_second) rows.store(arrays[2], second);
-  operand.store(strip, weights);
-}
-
-template <class T>
-__device__ __forceinline__ bool trains_by_muon(int l) {
-  const MlpJob& job = State<T>::own().job;
-  return job.config.uses_muon && l < job.shape.last();
-}
-
-template <class T>
-__device__ __noinline__ void prefetch_state(int l, const Tile tile) {
-  const State<T>& state = State<T>::own();
-  prefetch(state.job.first_moments, state.layer(l), tile);
-  if (trains_by_muon<T>(l)) return;
-  prefetch(state.job.weights, state.layer(l), tile);
-  if (state.step.rule == UpdateRule::kAdam)
-    prefetch(state.job.second_moments, state.layer(l), tile);
-}
-
-template <class T>
-__device__ __noinline__ void update_weights(int l, const Tile tile) {
-  const State<T>& state = State<T>::own();
-  const MlpLayer& layer = state.layer(l);
-  const bool uses_muon = trains_by_muon<T>(l);
   WarpStrips(tile).for_each([&](Strip strip) {
-    Cells gradient = sums_of<T>(tile, strip);
-    if (!state.chunk.starts_batch()) {
-      const Cells earlier = WeightRows(layer, strip).load(state.gradient());
-      for_each_cell([&](int j, int i) { gradient.row[j].at[i] += earlier.row[j].at[i]; });
-    }
-    if (!state.chunk.ends_batch()) {
-      WeightRows(layer, strip).store(state.gradient(), gradient);
-    } else if (uses_muon) {
-      take_momentum<T>(l, strip, gradient);
-    } else {
-      move_weights<T>(l, strip, gradient);
-    }
+    const WeightRows rows(state.layer(l), strip);
+    rows.store(state.gradient(), gradient_of<T>(rows, tile, strip));
   });
+}
+
+template <class T>
+__device__ __noinline__ void take_momentum(int l, const Tile tile) {
+  const State<T>& state = State<T>::own();
+  const MlpLayer layer = state.layer(l);
+  const OptimizerStep step = state.step;
+  const Momentum<T> momentum(l);
+  float* array = state.job.first_moments;
+  WarpStrips(tile).for_each([&](Strip strip) { return WeightRows(layer, strip).load(array); },
+                            [&](Strip strip, Cells moments) {
+                              const WeightRows rows(layer, strip);
+                              Cells cells = gradient_of<T>(rows, tile, strip);
+                              for_each_cell([&](int j, int i) {
+                                float& cell = cells.row[j].at[i];
+                                cell = Muon::nesterov(step, moments.row[j].at[i], cell);
+                              });
+                              rows.store(array, moments);
+                              momentum.store(strip, cells);
+                            });
+}
+
+// Leaves both of each pair of bfloat16 values as floats.
+__device__ __forceinline__ void split_pairs(Cells& first, Cells& second) {
+  for_each_cell([&](int j, int i) {
+    const uint32_t pair = __float_as_uint(first.row[j].at[i]);
+    first.row[j].at[i] = __uint_as_float(pair << 16);
+    second.row[j].at[i] = __uint_as_float(pair & 0xFFFF0000U);
+  });
+}
+
+__device__ __forceinline__ void round_to_pairs(Cells& first, const Cells& second, uint32_t dither) {
+  for_each_cell([&](int j, int i) {
+    first.row[j].at[i] =
+        __uint_as_float(__byte_perm(__float_as_uint(first.row[j].at[i]) + dither,
+                                    __float_as_uint(second.row[j].at[i]) + dither, 0x7632));
+  });
+}
+
+template <class T>
+__device__ __noinline__ void move_weights(int l, const Tile tile) {
+  struct Fetched {
+    Cells weights, first;
+  };
+  const State<T>& state = State<T>::own();
+  const MlpJob& job = state.job;
+  const MlpLayer layer = state.layer(l);
+  WarpStrips(tile).for_each(
+      [&](Strip strip) {
+        const WeightRows rows(layer, strip);
+        return Fetched{rows.load(job.weights), rows.load(job.first_moments)};
+      },
+      [&](Strip strip, Fetched fetched) {
+        Cells& weights = fetched.weights;
+        Cells& first = fetched.first;
+        const WeightRows rows(layer, strip);
+        const OptimizerStep step = state.step;
+        const MomentFormat format = kIsHalf<T> ? state.moments : MomentFormat{};
+        const bool has_second = step.rule == UpdateRule::kAdam;
+        Cells second{};
+        if (format.reads_pairs) {
+          split_pairs(first, second);
+        } else if (has_second) {
+          second = rows.load(job.second_moments);
+        }
+        const Cells gradient = gradient_of<T>(rows, tile, strip);
+        for_each_cell([&](int j, int i) {
+          step.apply<MathOf<T>>(weights.row[j].at[i], first.row[j].at[i], second.row[j].at[i],
+                                gradient.row[j].at[i]);
+        });
+        rows.store(job.weights, weights);
+        state.weights(l).store(strip, weights);
+        if (format.is_rounded) round_to_pairs(first, second, format.dither);
+        if (has_second && !format.writes_pairs) {
+          if (format.is_rounded) split_pairs(first, second);
+          rows.store(job.second_moments, second);
+        }
+        rows.store(job.first_moments, first);
+      });
+}
+
+template <class T>
+__device__ __forceinline__ void update_weights(int l, const Tile& tile) {
+  if (!State<T>::own().chunk.ends_batch()) return store_gradient<T>(l, tile);
+  const MlpJob& job = State<T>::own().job;
+  if (job.config.uses_muon && l < job.shape.last()) return take_momentum<T>(l, tile);
+  move_weights<T>(l, tile);
 }
 
 // Updates four floats of the vectors, from the sums of the chunk's strips.
@@ -128,15 +156,24 @@ __device__ __noinline__ void update_vectors(int position) {
 template <class T>
 __device__ __noinline__ void update_average(float fraction, bool ends_epoch) {
   const MlpJob& job = State<T>::own().job;
-  const float* __restrict__ weights = job.weights;
-  float* __restrict__ average = job.average;
   const int table = job.shape.size_without_table();
-  for_each_in_group<T>((ends_epoch ? job.shape.size() : table) / 4, [&](int64_t quarter) {
-    const int index = 4 * static_cast<int>(quarter);
-    Four moved = four_at(average, index);
-    const Four now = four_at(weights, index);
-    unrolled<4>([&](int i) { moved.at[i] += fraction * (now.at[i] - moved.at[i]); });
-    four_at(average, index) = index < table ? moved : now;
+  const int end = ends_epoch ? job.shape.size() : table;
+  // A thread has several loads in flight, each in its own part of the arrays.
+  constexpr int kParts = 4;
+  const int part = 4 * divide_up(end, 4 * kParts);
+  for_each_in_group<T>(part / 4, [&](int64_t quarter) {
+    const auto index = [&](int k) { return 4 * static_cast<int>(quarter) + k * part; };
+    Four moved[kParts] = {};
+    Four now[kParts] = {};
+    unrolled<kParts>([&](int k) {
+      if (index(k) >= end) return;
+      moved[k] = four_at(job.average, index(k));
+      now[k] = four_at(job.weights, index(k));
+    });
+    unrolled<kParts>([&](int k) {
+      unrolled<4>([&](int i) { moved[k].at[i] += fraction * (now[k].at[i] - moved[k].at[i]); });
+      if (index(k) < end) four_at(job.average, index(k)) = index(k) < table ? moved[k] : now[k];
+    });
   });
 }
 

@@ -157,13 +157,6 @@ __device__ __forceinline__ void sync_tiles() {
 
 constexpr bool kHasWarpgroupGemm = false;
 
-template <Read kLeft, Read kRight, int kStrips>
-__device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips], SharedTile a,
-                                                     SharedTile b, int depth, bool wanted = true) {
-  if (!wanted) return;
-  warp_gemm<kLeft, kRight>(sums, operand_at<kLeft>(a, 0, warp_index() % kWarpgroupWarps), b, depth);
-}
-
 template <Read kRight, int kStrips, int kDepth>
 __device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips],
                                                      const Fragment (&a)[kDepth], SharedTile b) {
@@ -172,6 +165,23 @@ __device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips
     const int k = i / kStrips;
     const int n = i % kStrips;
     mma(sums[n], a[k], operand_at<kRight>(b, k, n).template load<kRight>());
+  }
+}
+
+template <Read kLeft, Read kRight, int kStrips>
+__device__ __forceinline__ void start_warpgroup_gemm(Accumulator (&sums)[kStrips], SharedTile a,
+                                                     SharedTile b, int depth, bool wanted = true) {
+  if (!wanted) return;
+  a = operand_at<kLeft>(a, 0, warp_index() % kWarpgroupWarps);
+  if constexpr (kStrips <= 4) {
+    warp_gemm<kLeft, kRight>(sums, a, b, depth);
+  } else {
+    // So many sums leave no registers for the next step's operands.
+#pragma unroll 1
+    for (int k = 0; k < depth; ++k) {
+      const Fragment left[] = {operand_at<kLeft>(a, k, 0).template load<kLeft>()};
+      start_warpgroup_gemm<kRight>(sums, left, operand_at<kRight>(b, k, 0));
+    }
   }
 }
 

@@ -38,6 +38,27 @@ TEST_P(Layerwise, EveryShapeOfTileAgrees) {
   expect_agreement({.train = 100}, {network({270, 17}, 100), network({140, 150}, 60, muon)});
 }
 
+// In mixed precision, one block takes a layer whose shorter side pads to 64, 128 or 256 units, in
+// either orientation. The last network's first layer has more panels than shared memory holds.
+TEST_P(Layerwise, MuonAgreesAtEverySizeThatOneBlockTakes) {
+  const Changes muon{{"optimizer", "muon"}};
+  expect_agreement({.inputs = 70, .train = 40, .validation = 9},
+                   {network({300, 60}, 40, muon), network({33, 130, 100}, 40, muon)});
+  expect_agreement({.inputs = 140, .train = 40, .validation = 9}, {network({450}, 40, muon)});
+  expect_agreement({.inputs = 450, .train = 40, .validation = 9}, {network({140}, 40, muon)});
+}
+
+TEST_P(Layerwise, MuonAgreesOnLayersThatTheWholeGroupTakes) {
+  const Changes muon{{"optimizer", "muon"}};
+  expect_agreement({.inputs = 270, .train = 40, .validation = 9}, {network({260, 9}, 40, muon)});
+  expect_agreement({.train = 40, .validation = 9}, {network({1030, 9}, 40, muon)});
+}
+
+// Each step changes a second moment by less than half of the last bit of a bfloat16.
+TEST_P(Layerwise, SlowMomentsKeepUpOverManySteps) {
+  expect_agreement({.train = 1200, .validation = 9}, {network({9}, 2, {{"beta2", 0.999}})});
+}
+
 TEST_P(Layerwise, AWarpSharesTheLossOfManyOutputs) {
   expect_agreement({.classes = 140, .train = 300}, {network({9}, 170, {{"label_smoothing", 0.1}}),
                                                     network({9}, 70, {{"loss", "squared_error"}})});
@@ -47,17 +68,19 @@ TEST_P(Layerwise, AWarpSharesTheLossOfManyOutputs) {
 // Alone, a network has all the blocks that it can use. In the crowd it has one.
 TEST_P(Layerwise, TheNumberOfBlocksChangesNoNumber) {
   const engine::Events events = make_events({.train = 150, .validation = 40, .levels = {7}});
-  const search::Config config = mlp_config(network({100, 80}, 100,
-                                                   {{"optimizer", "muon"},
-                                                    {"periodic_embedding", 3},
-                                                    {"category_embedding", 3},
-                                                    {"dropout", 0.2}}));
   const auto trainer = prepare(events, "auc", {"category_embedding"});
-  const engine::Evaluation alone = train_to_end(*trainer, fresh({config}))->evaluate().front();
-  ASSERT_EQ(alone.state, engine::Evaluation::State::kComplete);
-  const std::vector crowd(2 * device_->parallelism() + 1, config);
-  for (const engine::Evaluation& one : train_to_end(*trainer, fresh(crowd))->evaluate()) {
-    EXPECT_EQ(numbers_of(one), numbers_of(alone));
+  for (const char* optimizer : {"muon", "adam"}) {
+    const search::Config config = mlp_config(network({100, 80}, 100,
+                                                     {{"optimizer", optimizer},
+                                                      {"periodic_embedding", 3},
+                                                      {"category_embedding", 3},
+                                                      {"dropout", 0.2}}));
+    const engine::Evaluation alone = train_to_end(*trainer, fresh({config}))->evaluate().front();
+    ASSERT_EQ(alone.state, engine::Evaluation::State::kComplete);
+    const std::vector crowd(2 * device_->parallelism() + 1, config);
+    for (const engine::Evaluation& one : train_to_end(*trainer, fresh(crowd))->evaluate()) {
+      EXPECT_EQ(numbers_of(one), numbers_of(alone)) << optimizer;
+    }
   }
 }
 
