@@ -20,33 +20,38 @@ using kernels::MlpJob;
 using kernels::MlpProgress;
 using kernels::MlpStatus;
 
-constexpr size_t kStateArrays = 4;
+size_t weight_bytes(const MlpJob& job) { return job.shape.size() * sizeof(float); }
 
-size_t state_bytes(const MlpJob& job) {
-  size_t arrays = kStateArrays + (job.config.average_epochs > 0 ? 1 : 0);
+// Returns the size of the state that follows the weights.
+size_t other_state_bytes(const MlpJob& job) {
+  size_t arrays = job.config.average_epochs > 0 ? 4 : 3;
   if (job.config.uses_lbfgs()) arrays += kernels::kLbfgsArrays;
-  return arrays * job.shape.size() * sizeof(float);
+  return arrays * weight_bytes(job);
 }
 
 size_t aligned(size_t bytes) { return kernels::round_up(bytes, kernels::kAllocationAlignment); }
 
-// A Slot holds the sizes of one candidate's arrays, in bytes.
+// A Slot holds the sizes of one candidate's arrays, in bytes. The first moments start a cache
+// line as the weights do, because a GPU updates both by whole lines.
 struct Slot {
-  size_t state, scratch, outputs, best_outputs, ranking;
+  size_t weights, other_state, scratch, outputs, best_outputs, ranking;
 
   static Slot of(const DeviceDataset& dataset, const MlpJob& job) {
     const kernels::EventView& events = dataset.problem().validation;
     const size_t count = events.count;
     const size_t ranked = events.head == kernels::Head::kRegression ? 0 : 2 * count;
     const size_t outputs = aligned(count * events.output_count * sizeof(float));
-    return {.state = aligned(state_bytes(job)),
+    return {.weights = aligned(weight_bytes(job)),
+            .other_state = aligned(other_state_bytes(job)),
             .scratch = aligned(dataset.kernels().scratch_floats(job) * sizeof(float)),
             .outputs = outputs,
             .best_outputs = dataset.problem().keeps_best_outputs() ? outputs : 0,
             .ranking = aligned(ranked * sizeof(kernels::RankedEvent))};
   }
 
-  size_t total() const { return state + scratch + outputs + best_outputs + ranking; }
+  size_t total() const {
+    return weights + other_state + scratch + outputs + best_outputs + ranking;
+  }
 };
 
 // Takes the next array from a block.
@@ -215,7 +220,7 @@ class MlpPopulation final : public Population {
       if (!member.error.empty()) continue;
       const MlpJob& job = jobs_[member.job];
       const Slot& slot = slots[member.job] = Slot::of(*member.dataset, job);
-      zeroed += slot.state + slot.scratch;
+      zeroed += slot.weights + slot.other_state + slot.scratch;
       unzeroed += slot.outputs + slot.best_outputs + slot.ranking;
       curve_points_ += job.config.epochs;
     }
@@ -233,8 +238,8 @@ class MlpPopulation final : public Population {
       MlpJob& job = jobs_[j];
       job.progress = progress_ + j;
       job.curve = std::exchange(curve, curve + job.config.epochs);
-      job.weights = take_array<float>(states, slots[j].state);
-      job.first_moments = job.weights + job.shape.size();
+      job.weights = take_array<float>(states, slots[j].weights);
+      job.first_moments = take_array<float>(states, slots[j].other_state);
       job.second_moments = job.first_moments + job.shape.size();
       job.best_weights = job.second_moments + job.shape.size();
       job.average = job.lbfgs = job.best_weights + job.shape.size();  // No job has both.
@@ -277,7 +282,8 @@ class MlpPopulation final : public Population {
   template <class Visit>
   static void for_each_part(const MlpJob& job, const MlpProgress& progress, Visit visit) {
     visit(job.progress, sizeof(MlpProgress));
-    visit(job.weights, state_bytes(job));
+    visit(job.weights, weight_bytes(job));
+    visit(job.first_moments, other_state_bytes(job));
     visit(job.curve, progress.epoch * sizeof(CurvePoint));
   }
 

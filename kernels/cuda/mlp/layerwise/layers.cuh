@@ -10,9 +10,9 @@ template <class T>
 __device__ __noinline__ void cast_weights(int l, const Tile tile) {
   const State<T>& state = State<T>::own();
   const MlpLayer layer = state.layer(l);
-  WarpStrips(tile).for_each(
-      [&](Strip strip) { return WeightRows(layer, strip).load(state.parameters()); },
-      [&](Strip strip, const Cells& cells) { state.weights(l).store(strip, cells); });
+  WeightStrips(tile).for_each(
+      [&](WeightStrip strip) { return WeightRows(layer, strip).load(state.parameters()); },
+      [&](WeightStrip strip, const Cells& cells) { state.weights(l).store(strip, cells); });
 }
 
 // Calls visit(strip, its units' sums) for a tile of a layer's outputs.

@@ -9,6 +9,7 @@ namespace lockstep::kernels::cuda {
 // A strip is the part of a matrix that a warp takes at once.
 constexpr int kStripRows = 32;
 constexpr int kStripColumns = kPadding;
+constexpr int kWeightStripColumns = 32;  // The update takes strips of the transposed shape.
 
 // A block computes a tile of a product. In float32, its sides are at most the smaller of these.
 constexpr int kSmallTile = 64;
@@ -71,7 +72,8 @@ struct LayerwiseLayout {
       return start;
     };
     const auto matrix = [&](int rows, int columns) {
-      return take(size_t{problem.mixed_precision ? 2U : 4U} * whole_strips(rows) * padded(columns));
+      return take(size_t{problem.mixed_precision ? 2U : 4U} * whole_strips(rows) *
+                  whole_strips(columns));
     };
     for (int l = 0; l < shape.depth; ++l) {
       const auto [inputs, outputs, offset] = shape.layers[l];
@@ -105,7 +107,7 @@ struct LayerwiseLayout {
   }
 
   LOCKSTEP_PORTABLE static int strips_in(const MlpLayer& layer) {
-    return divide_up(layer.inputs, kStripRows) * (layer.stride() / kStripColumns);
+    return whole_strips(layer.inputs) * whole_strips(layer.outputs) / (kStripRows * kStripColumns);
   }
 };
 

@@ -27,13 +27,23 @@ constexpr int kWorkArea = work_area_start(kIsHalf<T>);
 template <class T>
 using MathOf = std::conditional_t<kIsHalf<T>, FastMath, PreciseMath>;
 
-// A lane has four neighbouring columns of four rows, which share the draws of Dropout.
-struct Strip {
+// A lane has four neighbouring columns of four rows.
+template <int kWidth>
+struct StripOf {
+  static constexpr int kColumns = kWidth;
+  static constexpr int kRowStep = kWarpSize / (kColumns / 4);
+  static constexpr int kRows = 4 * kRowStep;
+
   int top, left;
 
-  __device__ int row(int j) const { return top + lane_index() / 4 + 8 * j; }
-  __device__ int column(int i = 0) const { return left + lane_index() % 4 * 4 + i; }
+  __device__ int row(int j) const { return top + lane_index() / (kColumns / 4) + kRowStep * j; }
+  __device__ int column(int i = 0) const { return left + lane_index() % (kColumns / 4) * 4 + i; }
 };
+
+// A lane's rows share the draws of Dropout.
+using Strip = StripOf<kStripColumns>;
+// Each of its rows is a whole cache line of the weights. Half lines take 40% longer to update.
+using WeightStrip = StripOf<kWeightStripColumns>;
 
 struct alignas(16) Four {
   float at[4];
@@ -108,21 +118,23 @@ struct Matrix {
     return row_of(data, column >> 3, 8 * rows) + (8 * row + (column & 7));
   }
 
-  __device__ __forceinline__ Stored load(Strip strip) const {
+  template <class AnyStrip>
+  __device__ __forceinline__ Stored load(AnyStrip strip) const {
     Stored stored;
     const T* first = at(strip.row(0), strip.column());
     unrolled<4>([&](int j) {
       using Row = std::remove_reference_t<decltype(stored.row[0])>;
-      stored.row[j] = *reinterpret_cast<const Row*>(first + 64 * j);
+      stored.row[j] = *reinterpret_cast<const Row*>(first + 8 * AnyStrip::kRowStep * j);
     });
     return stored;
   }
 
   // Float16 values are clipped to their range.
-  __device__ __forceinline__ void store(Strip strip, const Cells& cells) const {
+  template <class AnyStrip>
+  __device__ __forceinline__ void store(AnyStrip strip, const Cells& cells) const {
     T* first = at(strip.row(0), strip.column());
     unrolled<4>([&](int j) {
-      T* to = first + 64 * j;
+      T* to = first + 8 * AnyStrip::kRowStep * j;
       const float* values = cells.row[j].at;
       if constexpr (kIsHalf<T>) {
         *reinterpret_cast<uint2*>(to) = {ptx::pack(values[0], values[1]),
@@ -136,58 +148,56 @@ struct Matrix {
   // Stores the cell of row r and column c in row c and column r.
   __device__ __forceinline__ void store_transposed(Strip strip, const Cells& cells) const {
     if constexpr (kIsHalf<T>) {
+      // Transposing pair k of each lane gives lane 4 g + q rows 2 q and 2 q + 1 of one column.
+      const int column = strip.left + lane_index() / 8 * 4 + lane_index() / 4 % 2;
+      T* first = at(column, strip.top + lane_index() % 4 * 2);
       unrolled<8>([&](int k) {
         const float* pair = cells.row[k / 2].at + k % 2 * 2;
-        transposed_pair(strip, k) = ptx::transpose_matrix(ptx::pack(pair[0], pair[1]));
+        *reinterpret_cast<uint32_t*>(first + k / 2 * 8 * rows + k % 2 * 16) =
+            ptx::transpose_matrix(ptx::pack(pair[0], pair[1]));
       });
     } else {
       for_each_cell([&](int j, int i) { *at(strip.column(i), strip.row(j)) = cells.row[j].at[i]; });
     }
   }
 
-  __device__ __forceinline__ Stored load_transposed(Strip strip) const {
-    Stored stored;
-    unrolled<4>([&](int j) {
-      stored.row[j] = {ptx::transpose_matrix(transposed_pair(strip, 2 * j)),
-                       ptx::transpose_matrix(transposed_pair(strip, 2 * j + 1))};
+  __device__ __forceinline__ Cells load_transposed(WeightStrip strip) const {
+    Cells cells;
+    for_each_cell([&](int j, int i) {
+      cells.row[j].at[i] = ptx::unpack(at(strip.column(), strip.row(j))[8 * i]).x;
     });
-    return stored;
-  }
-
-  // Transposing pair k of each lane gives lane 4 g + q rows 2 q and 2 q + 1 of one column.
-  __device__ __forceinline__ uint32_t& transposed_pair(Strip strip, int k) const {
-    const int column = strip.left + lane_index() / 8 * 4 + lane_index() / 4 % 2;
-    T* first = at(column, strip.top + lane_index() % 4 * 2);
-    return *reinterpret_cast<uint32_t*>(first + k / 2 * 8 * rows + k % 2 * 16);
+    return cells;
   }
 };
 
-// Its sides are multiples of 16.
+// It starts at multiples of 32. So are its sides, or of 16 where the matrix ends.
 struct Tile {
   int top, left, rows, columns;
 };
 
 // These are a warp's strips of a tile. They all have the same columns, and there may be none.
-class WarpStrips {
+template <class AnyStrip>
+class WarpStripsOf {
  public:
-  __device__ __forceinline__ explicit WarpStrips(const Tile& tile) : bottom_(tile.top + tile.rows) {
-    const int across = tile.columns / kStripColumns;
+  __device__ __forceinline__ explicit WarpStripsOf(const Tile& tile)
+      : bottom_(tile.top + whole_strips(tile.rows)) {
+    const int last = last_across(tile.columns);
     const int bits = column_bits(tile.columns);
     const int own = warp_index() & ((1 << bits) - 1);
-    first_ = {own < across ? tile.top + (warp_index() >> bits) * kStripRows : bottom_,
-              tile.left + lesser(own, across - 1) * kStripColumns};
-    step_ = (warp_count() >> bits) * kStripRows;
+    first_ = {own <= last ? tile.top + (warp_index() >> bits) * AnyStrip::kRows : bottom_,
+              tile.left + lesser(own, last) * AnyStrip::kColumns};
+    step_ = (warp_count() >> bits) * AnyStrip::kRows;
   }
 
   // The warps stand in a power of two of columns. A tile is no wider than a strip for each warp.
-  __device__ static int column_bits(int columns) { return 32 - __clz(columns / kStripColumns - 1); }
+  __device__ static int column_bits(int columns) { return 32 - __clz(last_across(columns)); }
 
-  __device__ const Strip& first() const { return first_; }
+  __device__ const AnyStrip& first() const { return first_; }
 
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) const {
 #pragma unroll 1
-    for (Strip strip = first_; strip.top < bottom_; strip.top += step_) visit(strip);
+    for (AnyStrip strip = first_; strip.top < bottom_; strip.top += step_) visit(strip);
   }
 
   // Calls visit(strip, fetch(strip)), with the next strip's loads under way.
@@ -195,16 +205,21 @@ class WarpStrips {
   __device__ __forceinline__ void for_each(Fetch fetch, Visit visit) const {
     if (first_.top >= bottom_) return;
     auto next = fetch(first_);
-    for_each([&](Strip strip) {
+    for_each([&](AnyStrip strip) {
       const auto fetched = next;
-      if (strip.top + step_ < bottom_) next = fetch(Strip{strip.top + step_, strip.left});
+      if (strip.top + step_ < bottom_) next = fetch(AnyStrip{strip.top + step_, strip.left});
       visit(strip, fetched);
     });
   }
 
  private:
-  Strip first_;
+  __device__ static int last_across(unsigned columns) { return (columns - 1) / AnyStrip::kColumns; }
+
+  AnyStrip first_;
   int bottom_, step_;
 };
+
+using WarpStrips = WarpStripsOf<Strip>;
+using WeightStrips = WarpStripsOf<WeightStrip>;
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -13,21 +13,21 @@ class Momentum {
  public:
   struct Fetched {
     typename Matrix<T>::Stored stored;
-    float squares;
+    float upper_squares, lower_squares;
   };
 
   __device__ __forceinline__ explicit Momentum(int l) {
     const State<T>& state = State<T>::own();
     matrix_ = state.direction(l, 0);
     squares_ = state.template array<float>(state.layout.layers[l].squares);
-    across_ = state.layer(l).stride() / kStripColumns;
+    across_ = divide_up(state.layer(l).outputs, int{kWeightStripColumns});
   }
 
-  __device__ __forceinline__ void store(Strip strip, Cells& cells) const {
+  __device__ __forceinline__ void store(WeightStrip strip, Cells& cells) const {
     float squares = 0;
     for_each_cell([&](int j, int i) { squares += cells.row[j].at[i] * cells.row[j].at[i]; });
     squares = warp_sum(squares);
-    if (lane_index() == 0) squares_of(strip) = squares;
+    if (lane_index() == 0) squares_at(strip.top, strip.left) = squares;
     const float scale = Muon::inverse_norm(squares);
     for_each_cell([&](int j, int i) { cells.row[j].at[i] *= scale; });
     matrix_.store(strip, cells);
@@ -36,30 +36,32 @@ class Momentum {
   __device__ __forceinline__ float inverse_norm() const {
     float squares = 0;
 #pragma unroll 4
-    for (int i = lane_index(); i < matrix_.rows / kStripRows * across_; i += kWarpSize) {
+    for (int i = lane_index(); i < matrix_.rows / WeightStrip::kRows * across_; i += kWarpSize) {
       squares += squares_[i];
     }
     return Muon::inverse_norm(warp_sum(squares));
   }
 
   __device__ bool has(Strip strip) const {
-    return strip.top < matrix_.rows && strip.left < across_ * kStripColumns;
+    return strip.top < matrix_.rows && strip.left < across_ * kWeightStripColumns;
   }
 
   __device__ __forceinline__ Fetched fetch(Strip strip) const {
-    return {matrix_.load(strip), squares_of(strip)};
+    return {matrix_.load(strip), squares_at(strip.top, strip.left),
+            squares_at(strip.top + WeightStrip::kRows, strip.left)};
   }
 
   __device__ __forceinline__ static Cells normalised(const Fetched& fetched, float inverse_norm) {
-    const float scale = inverse_norm * Muon::norm(fetched.squares);
+    const float upper = inverse_norm * Muon::norm(fetched.upper_squares);
+    const float lower = inverse_norm * Muon::norm(fetched.lower_squares);
     Cells cells = fetched.stored.cells();
-    for_each_cell([&](int j, int i) { cells.row[j].at[i] *= scale; });
+    for_each_cell([&](int j, int i) { cells.row[j].at[i] *= j < 2 ? upper : lower; });
     return cells;
   }
 
  private:
-  __device__ float& squares_of(Strip strip) const {
-    return squares_[strip.top / kStripRows * across_ + strip.left / kStripColumns];
+  __device__ float& squares_at(int row, int column) const {
+    return squares_[row / WeightStrip::kRows * across_ + column / kWeightStripColumns];
   }
 
   Matrix<T> matrix_;
@@ -128,23 +130,23 @@ __device__ __forceinline__ void move_along(int l, const Tile& tile, Direction di
   const float keep = state.step.keep;
   float* array = state.job.weights;
   const Matrix<T> operand = state.weights(l);
-  WarpStrips(tile).for_each([&](Strip strip) { return WeightRows(layer, strip).load(array); },
-                            [&](Strip strip, Cells weights) {
-                              const WeightRows rows(layer, strip);
-                              Cells direction = direction_of(strip);
-                              rows.clear_missing(direction);
-                              for_each_cell([&](int j, int i) {
-                                weights.row[j].at[i] =
-                                    keep * weights.row[j].at[i] - size * direction.row[j].at[i];
-                              });
-                              rows.store(array, weights);
-                              operand.store(strip, weights);
-                            });
+  WeightStrips(tile).for_each(
+      [&](WeightStrip strip) { return WeightRows(layer, strip).load(array); },
+      [&](WeightStrip strip, Cells weights) {
+        const WeightRows rows(layer, strip);
+        Cells direction = direction_of(strip);
+        rows.clear_missing(direction);
+        for_each_cell([&](int j, int i) {
+          weights.row[j].at[i] = keep * weights.row[j].at[i] - size * direction.row[j].at[i];
+        });
+        rows.store(array, weights);
+        operand.store(strip, weights);
+      });
 }
 
 template <class T>
 __device__ __noinline__ void move_along_sums(int l, const Tile tile) {
-  move_along<T>(l, tile, [&](Strip strip) { return sums_of<T>(tile, strip); });
+  move_along<T>(l, tile, [&](WeightStrip strip) { return sums_of<T>(tile, strip); });
 }
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -26,7 +26,8 @@ class Panels {
   }
 
   // Returns the matrix that has a strip of the layer's weights.
-  __device__ __forceinline__ Matrix<Half> matrix_with(Strip strip) const {
+  template <class AnyStrip>
+  __device__ __forceinline__ Matrix<Half> matrix_with(AnyStrip strip) const {
     const int bytes = (is_transposed ? strip.top : strip.left) * rows * sizeof(Half);
     std::byte* data =
         bytes < resident_ * kPanelBytes ? shared_at<std::byte>(kWorkArea<Half>) : stored_;
@@ -117,9 +118,9 @@ __device__ __noinline__ inline void move_along_panels(int l) {
   const MlpLayer& layer = State<Half>::own().layer(l);
   const Panels x(l);
   for_each_wide_tile(layer.inputs, layer.stride(), [&](const Tile& tile) {
-    move_along<Half>(l, tile, [&](Strip strip) {
+    move_along<Half>(l, tile, [&](WeightStrip strip) {
       const Matrix<Half> from = x.matrix_with(strip);
-      return (x.is_transposed ? from.load_transposed(strip) : from.load(strip)).cells();
+      return x.is_transposed ? from.load_transposed(strip) : from.load(strip).cells();
     });
   });
 }

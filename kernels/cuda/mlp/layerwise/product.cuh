@@ -25,11 +25,12 @@ __device__ __forceinline__ float* sum_at(const Tile& tile, int row, int column) 
          ((column & (kStripColumns - 1)) ^ (row & 2) * 4);
 }
 
-template <class T>
-__device__ __forceinline__ Cells sums_of(const Tile& tile, Strip strip) {
+template <class T, class AnyStrip>
+__device__ __forceinline__ Cells sums_of(const Tile& tile, AnyStrip strip) {
   const float* first = sum_at<T>(tile, strip.row(0) - tile.top, strip.column() - tile.left);
   Cells cells;
-  unrolled<4>([&](int j) { cells.row[j] = four_at(first, 8 * j * kStripColumns); });
+  unrolled<4>(
+      [&](int j) { cells.row[j] = four_at(first, j * AnyStrip::kRowStep * kStripColumns); });
   return cells;
 }
 

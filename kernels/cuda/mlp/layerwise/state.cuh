@@ -108,17 +108,17 @@ __device__ __forceinline__ void for_each_in_group(int64_t count, Visit visit) {
 // These are a lane's four rows of a layer's parameters, or of an array that is laid out like them.
 class WeightRows {
  public:
-  __device__ __forceinline__ WeightRows(const MlpLayer& layer, Strip strip)
+  __device__ __forceinline__ WeightRows(const MlpLayer& layer, WeightStrip strip)
       : first_(layer.offset + strip.row(0) * layer.stride() + strip.column()),
-        step_(8 * layer.stride()),
-        rows_left_(layer.inputs - strip.row(0)) {}
+        step_(WeightStrip::kRowStep * layer.stride()),
+        rows_left_(strip.column() < layer.stride() ? layer.inputs - strip.row(0) : 0) {}
 
-  // A row that the layer does not have reads as 0. These arrays leave the caches first.
+  // A cell that the layer does not have reads as 0.
   __device__ __forceinline__ Cells load(const float* array) const {
     Cells cells{};
     unrolled<4>([&](int j) {
       if (!has(j)) return;
-      const float4 four = __ldcs(reinterpret_cast<const float4*>(array + first_ + j * step_));
+      const float4 four = __ldcg(reinterpret_cast<const float4*>(array + first_ + j * step_));
       cells.row[j] = {{four.x, four.y, four.z, four.w}};
     });
     return cells;
@@ -126,8 +126,7 @@ class WeightRows {
 
   __device__ __forceinline__ void store(float* array, const Cells& cells) const {
     unrolled<4>([&](int j) {
-      const auto [x, y, z, w] = cells.row[j].at;
-      if (has(j)) __stcs(reinterpret_cast<float4*>(array + first_ + j * step_), float4{x, y, z, w});
+      if (has(j)) four_at(array, first_ + j * step_) = cells.row[j];
     });
   }
 
@@ -136,7 +135,7 @@ class WeightRows {
   }
 
  private:
-  __device__ bool has(int j) const { return 8 * j < rows_left_; }
+  __device__ bool has(int j) const { return WeightStrip::kRowStep * j < rows_left_; }
 
   int first_, step_, rows_left_;
 };

@@ -18,7 +18,7 @@ struct Tiling {
     const int height = whole_strips(divide_up<unsigned>(rows, down));
     if (is_symmetric) return {height, height, 0, down * (down + 1) / 2};
     const auto across = static_cast<int>(divide_up<unsigned>(columns, max_width));
-    return {height, padded(divide_up<unsigned>(columns, across)), across, down * across};
+    return {height, whole_strips(divide_up<unsigned>(columns, across)), across, down * across};
   }
 };
 

@@ -9,7 +9,7 @@ namespace lockstep::kernels::cuda::layerwise {
 // Returns the sums of the batch's chunks so far.
 template <class T>
 __device__ __forceinline__ Cells gradient_of(const WeightRows& rows, const Tile& tile,
-                                             Strip strip) {
+                                             WeightStrip strip) {
   const State<T>& state = State<T>::own();
   Cells gradient = sums_of<T>(tile, strip);
   if (!state.chunk.starts_batch()) {
@@ -23,7 +23,7 @@ __device__ __forceinline__ Cells gradient_of(const WeightRows& rows, const Tile&
 template <class T>
 __device__ __noinline__ void store_gradient(int l, const Tile tile) {
   const State<T>& state = State<T>::own();
-  WarpStrips(tile).for_each([&](Strip strip) {
+  WeightStrips(tile).for_each([&](WeightStrip strip) {
     const WeightRows rows(state.layer(l), strip);
     rows.store(state.gradient(), gradient_of<T>(rows, tile, strip));
   });
@@ -36,17 +36,18 @@ __device__ __noinline__ void take_momentum(int l, const Tile tile) {
   const OptimizerStep step = state.step;
   const Momentum<T> momentum(l);
   float* array = state.job.first_moments;
-  WarpStrips(tile).for_each([&](Strip strip) { return WeightRows(layer, strip).load(array); },
-                            [&](Strip strip, Cells moments) {
-                              const WeightRows rows(layer, strip);
-                              Cells cells = gradient_of<T>(rows, tile, strip);
-                              for_each_cell([&](int j, int i) {
-                                float& cell = cells.row[j].at[i];
-                                cell = Muon::nesterov(step, moments.row[j].at[i], cell);
-                              });
-                              rows.store(array, moments);
-                              momentum.store(strip, cells);
-                            });
+  WeightStrips(tile).for_each(
+      [&](WeightStrip strip) { return WeightRows(layer, strip).load(array); },
+      [&](WeightStrip strip, Cells moments) {
+        const WeightRows rows(layer, strip);
+        Cells cells = gradient_of<T>(rows, tile, strip);
+        for_each_cell([&](int j, int i) {
+          float& cell = cells.row[j].at[i];
+          cell = Muon::nesterov(step, moments.row[j].at[i], cell);
+        });
+        rows.store(array, moments);
+        momentum.store(strip, cells);
+      });
 }
 
 // Leaves both of each pair of bfloat16 values as floats.
@@ -74,12 +75,12 @@ __device__ __noinline__ void move_weights(int l, const Tile tile) {
   const State<T>& state = State<T>::own();
   const MlpJob& job = state.job;
   const MlpLayer layer = state.layer(l);
-  WarpStrips(tile).for_each(
-      [&](Strip strip) {
+  WeightStrips(tile).for_each(
+      [&](WeightStrip strip) {
         const WeightRows rows(layer, strip);
         return Fetched{rows.load(job.weights), rows.load(job.first_moments)};
       },
-      [&](Strip strip, Fetched fetched) {
+      [&](WeightStrip strip, Fetched fetched) {
         Cells& weights = fetched.weights;
         Cells& first = fetched.first;
         const WeightRows rows(layer, strip);
