@@ -10,9 +10,11 @@ dependencies:
   - d3 5.*
   - eigen
   - fmt
+  - howardhinnant_date
   - libarchive
   - libboost-headers
   - libsqlite
+  - libutf8proc
   - nlohmann_json
   - simdjson
   - xxhash
@@ -26,6 +28,7 @@ dependencies:
   # The Python package needs these.
   - python >=3.10
   - pip
+  - openpyxl
   - pandas
   - pyarrow
   - scikit-learn

@@ -18,6 +18,9 @@ find_package(SQLite3 3.35 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # Only its headers are needed.
+find_path(DATE_INCLUDE_DIR date/date.h REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # A program takes the static yaml-cpp if there is one: the shared one changes name with each minor

@@ -5,7 +5,7 @@
 #include "io/formats/numpy.hpp"
 #include "io/formats/pfile.hpp"
 #include "io/formats/text_formats.hpp"
-#include "io/root/root_file.hpp"
+#include "io/served/served_file.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -24,8 +24,17 @@ std::unique_ptr<TableFile> open_text(TextFile file, const ReadOptions& options,
   if (format == "arff") return open_arff(std::move(file), options);
   if (format == "proben1") return open_proben(std::move(file), options);
   if (format == "fann") return open_fann(std::move(file), options);
-  if (format == "json") return open_json(file, expected);
+  if (format == "json") return open_json(file, options, expected);
   return open_csv(std::move(file), options, expected);
+}
+
+// A sheet has titles, headers and missing cells just as its CSV file would.
+std::unique_ptr<TableFile> open_sheet(const FileBytes& bytes,
+                                      const std::optional<std::string>& sheet, ReadOptions options,
+                                      const Names& expected) {
+  options.delimiter = ',';
+  options.decimal = '.';
+  return open_csv(TextFile(sheet_as_csv(bytes, sheet, options), std::nullopt), options, expected);
 }
 
 void join_labels(ArrayLayout& layout, const FileBytes& first, const std::filesystem::path& path) {
@@ -81,13 +90,16 @@ Names text_formats() { return {"csv", "arff", "fann", "proben1", "json"}; }
 std::shared_ptr<const TableFile> open_table(const TableAddress& address, const ReadOptions& options,
                                             const Names& expected) {
   if (is_memory_path(address.path)) return find_memory_table(address.path);
+  if (is_parquet_folder(address.path)) return open_parquet_folder(address.path, options);
   const FileBytes bytes = open_unpacked(address.path);
+  if (!address.labels && is_workbook(bytes))
+    return open_sheet(bytes, address.tree, options, expected);
   const bool is_root = bytes.starts_with(kRootSignature);
   std::optional<ArrayLayout> layout;
   if (bytes.starts_with(kZipSignature)) {
     layout = npz_layout(bytes, address.tree, expected);
   } else if (address.tree && !is_root) {
-    refuse("{} is not a ROOT or .npz file, so it has no tree {}.", bytes.path(),
+    refuse("{} is not a ROOT, Excel or .npz file, so it has no tree {}.", bytes.path(),
            quote(*address.tree));
   } else if (bytes.starts_with(kNpySignature)) {
     layout = npy_layout(bytes);
@@ -103,7 +115,7 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
     refuse("{} is not a pfile or a NumPy file, so its labels must be a column of its own.",
            bytes.path());
   }
-  if (bytes.starts_with(kParquetSignature)) return open_parquet(bytes);
+  if (is_arrow_table(bytes)) return open_arrow_table(bytes, options);
   if (is_root) return open_root(bytes, address.tree, options);
   return open_text(TextFile(bytes, options.encoding), options, expected);
 }

@@ -6,8 +6,8 @@
 namespace lockstep::io {
 
 struct TableAddress {
-  std::filesystem::path path;       // "-" is standard input.
-  std::optional<std::string> tree;  // It names a ROOT file's tree, or an .npz file's part.
+  std::filesystem::path path;                   // "-" is standard input.
+  std::optional<std::string> tree;              // It names a tree, a sheet, or an .npz file's part.
   std::optional<std::filesystem::path> labels;  // This second file has the same rows.
 
   // Parses FILE or FILE:TREE. The name of a file that exists is taken whole.

@@ -1,7 +1,7 @@
 // This file declares the limits on a data file, and the options for reading one.
 #pragma once
 
-#include "base/text/text.hpp"
+#include "io/columns/schema.hpp"
 
 namespace lockstep::io {
 
@@ -30,10 +30,13 @@ struct ReadOptions {
   std::optional<std::string> format;        // It applies only to text files.
   std::optional<std::string> default_tree;  // It is chosen from a ROOT file with several trees.
   std::optional<std::string> encoding;      // It is a name of iconv's. The default is UTF-8.
+  Schema types;                             // The type of any other column is inferred.
   // Predictions must line up with the file's rows. Training leaves out those without any value.
   bool keeps_empty_rows = false;
   // If it is set, a line that starts with "# " is a comment even where it could be a row.
   bool skips_hashed_rows = false;
+  // If it is set, cells mean what they did to the studies of edition 1.
+  bool has_first_edition_cells = false;
   // A thread reads about this much of a file at a time. No result depends on it.
   size_t block_bytes = size_t{1} << 18;
 };

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/table/table.hpp"
 #include "io/columns/block.hpp"
-#include "io/options.hpp"
+#include "io/columns/cell.hpp"
 
 namespace lockstep::io {
 
@@ -21,7 +21,10 @@ void check_column_count(size_t count, const std::string& path);
 struct FileColumn {
   enum class Kind {
     kCells,       // The cells are numbers, or text that may spell numbers.
-    kCategories,  // The cells are declared as text, and only an empty one is missing.
+    kText,        // The cells are declared as text, and only an empty one is missing.
+    kCategories,  // They are declared as categories, whether they are such text or numbers.
+    kDates,       // The numbers are days from the start of 1970.
+    kBooleans,    // The numbers are 1 and 0.
     kArrays,
     kUnreadable,
   };
@@ -30,6 +33,8 @@ struct FileColumn {
   Kind kind = Kind::kCells;
   bool is_index = false;  // An index, such as a frame's number, is no feature.
   std::string type;       // Messages name this type if the column is unreadable.
+
+  bool is_declared_text() const { return kind == Kind::kText || kind == Kind::kCategories; }
 };
 
 // Holds what a format says about the use of its table.
@@ -42,7 +47,7 @@ struct FileHints {
   std::optional<bool> is_classification;
   std::optional<std::string> weight;
   std::optional<Split> split;
-  // A program gave the names and texts, so no name is made up, and "007" is not the category 7.
+  // A program gave the names and texts, so no name is made up.
   bool is_literal = false;
 };
 
@@ -59,7 +64,7 @@ class TableFile {
   const FileHints& hints() const { return hints_; }
   // Returns a warning for each part of the layout that was guessed.
   const Names& warnings() const { return warnings_; }
-  char decimal() const { return decimal_; }
+  NumberFormat number_format() const { return number_format_; }
   // Returns whether only their positions tell the columns apart.
   bool is_positional() const { return is_positional_; }
 
@@ -89,7 +94,7 @@ class TableFile {
 
   FileHints hints_;
   Names warnings_;
-  char decimal_ = '.';
+  NumberFormat number_format_;
   bool is_positional_ = false;
 
  private:

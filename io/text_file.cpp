@@ -22,8 +22,7 @@ constexpr size_t kTextPiece = 1 << 20;
 void refuse_known_formats(const std::string& path, std::string_view bytes) {
   constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"\x1f\x8b", "is compressed twice. Unpack it once"},
-      {"\xD0\xCF\x11\xE0", "is a spreadsheet. Save its table as CSV"},
-      {"ARROW1\0"sv, "is an Arrow file. Save its table as CSV or .npz"},
+      {"\xD0\xCF\x11\xE0", "is an old or encrypted workbook. Save it as .xlsx or CSV"},
       {"\x89HDF", "is an HDF5 file. Save its table as CSV or .npz"},
       {"version https://git-lfs", "stands in for a file that Git LFS keeps. Run git lfs pull"},
       {"PK\x03\x04", "is a zip archive, and a text file is needed here"},

@@ -21,7 +21,11 @@ std::string Column::text(size_t row) const {
 }
 
 Column Column::select(std::span<const size_t> rows) const {
-  Column chosen{.name = name, .is_text = is_text, .is_date = is_date, .levels = levels};
+  Column chosen{.name = name,
+                .is_text = is_text,
+                .is_date = is_date,
+                .levels = levels,
+                .text_kind = text_kind};
   if (!is_text) {
     chosen.numbers = numbers.select(rows);
     return chosen;
@@ -33,7 +37,7 @@ Column Column::select(std::span<const size_t> rows) const {
 
 Column Column::select_compactly(std::span<const size_t> rows) const {
   if (levels.size() <= rows.size() || !is_text) return select(rows);
-  Column chosen{.name = name, .is_text = true, .is_date = is_date};
+  Column chosen{.name = name, .is_text = true, .text_kind = text_kind};
   std::unordered_map<int, int> new_codes{{kMissing, kMissing}};
   chosen.codes.reserve(rows.size());
   for (const size_t row : rows) {

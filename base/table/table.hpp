@@ -12,12 +12,16 @@ namespace lockstep::inline base {
 struct Column {
   static constexpr int kMissing = -1;
 
+  // It says what the texts stand for, to an output that has types.
+  enum class TextKind : uint8_t { kUnknown, kWords, kNumbers, kBooleans };
+
   std::string name;
   bool is_text = false;
   bool is_date = false;    // The numbers of a date are days from the start of 1970.
   Numbers numbers;         // NaN marks a missing value.
   std::vector<int> codes;  // Text is stored as indices into `levels`, or kMissing.
   Names levels;
+  TextKind text_kind = TextKind::kUnknown;
 
   size_t size() const { return is_text ? codes.size() : numbers.size(); }
   bool is_missing(size_t row) const;
@@ -31,7 +35,7 @@ struct Column {
   PageReleaser page_releaser() { return is_text ? PageReleaser(codes) : numbers.page_releaser(); }
 };
 
-// Holds the minimum and maximum of the values that are not NaN. If there are none, low > high.
+// Holds the minimum and maximum of the finite values. If there are none, low > high.
 struct Extent {
   double low, high;
 };
@@ -39,7 +43,7 @@ template <class Values>
 Extent extent_of(const Values& values) {
   Extent extent{HUGE_VAL, -HUGE_VAL};
   for (const double value : values) {
-    extent = {std::min(extent.low, value), std::max(extent.high, value)};  // These skip a NaN.
+    if (std::isfinite(value)) extent = {std::min(extent.low, value), std::max(extent.high, value)};
   }
   return extent;
 }

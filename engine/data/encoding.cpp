@@ -98,6 +98,7 @@ Encoding Encoding::for_training(const Target& target, Sample& train, Preprocessi
                                 Edition edition) {
   const bool is_first = edition == Edition::kFirst;
   choice.is_bounded &= !is_first;
+  if (is_first) choice.dates = DateInputs::kNumber;
   if (!is_first) train = std::move(train).without_zero_weights();
   Encoding encoding = fit_with_statistics(target, train, choice, train.target_statistics);
   if (!is_first) encoding.rebalance_classes(train);

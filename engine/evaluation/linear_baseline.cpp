@@ -134,7 +134,8 @@ VectorXd minimise(const PenalisedLoss& loss, double seconds) {
 }  // namespace
 
 std::unique_ptr<Model> fit_linear_baseline(const Target& target, Sample train, double seconds) {
-  Encoding encoding = Encoding::for_training(target, train);
+  const DateInputs dates = train.groups.are_times ? DateInputs::kExtend : DateInputs::kHold;
+  Encoding encoding = Encoding::for_training(target, train, {.dates = dates});
   const Eigen::VectorXf best =
       minimise(PenalisedLoss(encoding.encode(std::move(train))), seconds).cast<float>();
   const mlp::Architecture architecture{

@@ -5,6 +5,7 @@ namespace {
 
 // The names are in the order of Scaler.
 Names scalers() { return {"standard", "robust", "quantile", "decorrelate"}; }
+Names date_inputs() { return {"hold", "extend", "number"}; }
 
 }  // namespace
 
@@ -53,6 +54,12 @@ std::vector<search::Parameter> preprocessing_parameters() {
        .default_value = int64_t{1},
        .limits = {1, 1e9},
        .help = "Categories with fewer training events than this share one input."},
+      {.name = "dates",
+       .default_value = date_inputs().front(),
+       .choices = date_inputs(),
+       .help = "Whether a trend stops at the last training date or goes on. Under both, a "
+               "[date](preprocessing.md#dates) also gives its time of day, weekday and season; "
+               "under `number` it does not."},
   };
 }
 
@@ -79,7 +86,7 @@ std::vector<search::Parameter> mlp_preprocessing_parameters() {
 
 bool is_preprocessing(std::string_view parameter) {
   return contains({"scaling", "embedding_bins", "missing_indicators", "min_category_count",
-                   "category_embedding", "target_statistics", "bin_edges"},
+                   "category_embedding", "target_statistics", "bin_edges", "dates"},
                   parameter);
 }
 
@@ -94,7 +101,9 @@ PreprocessingOptions preprocessing_of(const search::Config& config) {
           .min_category_count = config.integer("min_category_count"),
           .max_one_hot = static_cast<int>(config.given<int64_t>("category_embedding").value_or(0)),
           .target_statistics = config.given<std::string>("target_statistics") == "on",
-          .bin_edges = follows_target ? BinEdges::kTarget : BinEdges::kQuantile};
+          .bin_edges = follows_target ? BinEdges::kTarget : BinEdges::kQuantile,
+          .dates = choice<DateInputs>(date_inputs(),
+                                      config.given<std::string>("dates").value_or("hold"))};
 }
 
 search::Parameter precision_setting(const std::string& mixed) {

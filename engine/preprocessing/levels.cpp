@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <unordered_map>
 
 #include "base/hash.hpp"
 #include "engine/models/stored_model.hpp"
@@ -11,10 +13,22 @@
 
 namespace lockstep::engine {
 
+namespace {
+
+// A double would lose the last digits of a longer number.
+std::optional<double> number_in(const std::string& level) {
+  const std::optional<double> number = parse_number(level);
+  return number && std::abs(*number) < 0x1p53 ? number : std::nullopt;
+}
+
+}  // namespace
+
 // `slots` is a hash table with linear probing, at most half full, of positions in `names`.
 struct Levels::List {
   Names names;
   std::vector<uint32_t> slots;
+  mutable std::once_flag has_numbers;
+  mutable std::unordered_map<double, uint32_t> numbers;
 
   explicit List(Names sorted)
       : names(std::move(sorted)),
@@ -22,6 +36,19 @@ struct Levels::List {
     for (uint32_t position = 0; position < names.size(); ++position) {
       slots[slot_of(names[position])] = position;
     }
+  }
+
+  // Returns the position of the one level that equals the number, or else the count of levels.
+  uint32_t position_of(double number) const {
+    const auto none = static_cast<uint32_t>(names.size());
+    std::call_once(has_numbers, [&] {
+      for (uint32_t position = 0; position < none; ++position) {
+        const std::optional<double> own = number_in(names[position]);
+        if (own && !numbers.try_emplace(*own, position).second) numbers[*own] = none;
+      }
+    });
+    const auto found = numbers.find(number);
+    return found == numbers.end() ? none : found->second;
   }
 
   // Returns the text's slot, or the empty one at which the search for it ends.
@@ -81,7 +108,10 @@ const Names& Levels::names() const {
 }
 
 uint32_t Levels::find(const std::string& level) const {
-  return empty() ? 0 : list_->slots[list_->slot_of(level)];
+  if (empty()) return 0;
+  const uint32_t position = list_->slots[list_->slot_of(level)];
+  const std::optional<double> number = position < size() ? std::nullopt : number_in(level);
+  return number ? list_->position_of(*number) : position;
 }
 
 LevelMap::LevelMap(const Levels& levels, const Column& column)

@@ -25,7 +25,8 @@ class Levels {
   Names::const_iterator end() const { return names().end(); }
   bool operator==(const Levels&) const = default;
 
-  // Returns size() for a text that is not among them.
+  // A text that is not among them matches the one level that equals it as a number, as 3.0 does 3.
+  // For any other, it returns size().
   uint32_t find(const std::string& level) const;
 
  private:

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
 #include "engine/models/stored_model.hpp"
+#include "engine/preprocessing/calendar.hpp"
 #include "engine/preprocessing/row_encoder.hpp"
 #include "engine/preprocessing/target_bins.hpp"
 
@@ -53,18 +54,71 @@ size_t count_table_rows(const std::vector<Feature>& features) {
   return rows;
 }
 
+bool has_infinite(const Column& column) {
+  return std::ranges::any_of(column.numbers, [](double value) { return std::isinf(value); });
+}
+
+// Holds the columns that the features are fitted on. It copies the table only to change it.
+class FittedColumns {
+ public:
+  FittedColumns(const Table& train, const PreprocessingOptions& choice) : train_(train) {
+    for (size_t i = 0; i < train.columns.size(); ++i) {
+      const Column& column = train.columns[i];
+      has_infinite_.push_back(has_infinite(column));
+      if (has_infinite_.back()) make_finite(changed().columns[i]);
+      if (column.is_date && choice.dates != DateInputs::kNumber) add_calendar(column);
+    }
+  }
+
+  const Table& table() const { return changed_ ? *changed_ : train_; }
+  bool is_calendar(size_t i) const { return i >= train_.columns.size(); }
+  bool was_infinite(size_t i) const { return !is_calendar(i) && has_infinite_[i]; }
+
+ private:
+  Table& changed() { return changed_ ? *changed_ : changed_.emplace(train_); }
+
+  static void make_finite(Column& column) {
+    const auto [low, high] = extent_of(column.numbers);
+    for (double& value : column.numbers.wide()) {
+      if (std::isinf(value))
+        value = low <= high ? std::clamp(value, low, high) : std::copysign(1, value);
+    }
+  }
+
+  // Over less than its period, a part would only stand for the trend. It is constant then.
+  void add_calendar(const Column& dates) {
+    const auto [low, high] = extent_of(dates.numbers);
+    for (const CalendarPart& part : kCalendarParts) {
+      Column& added = changed().columns.emplace_back(part.of(dates));
+      if ((high - low) * CalendarPart::kDay < part.period)
+        std::ranges::fill(added.numbers.wide(), 0);
+    }
+  }
+
+  const Table& train_;
+  std::optional<Table> changed_;
+  std::vector<bool> has_infinite_;
+};
+
 // If `binner` is not null, it places the bins.
-Feature fit_feature(const Column& column, const PreprocessingOptions& choice,
-                    const TargetBinner* binner) {
+Feature fit_feature(const Column& column, PreprocessingOptions choice, const TargetBinner* binner) {
   Feature feature{.name = column.name, .is_text = column.is_text};
   if (column.is_text) {
     fit_levels(column, choice, feature);
   } else {
+    // Ranks, bins and periodic inputs would all end with the training dates.
+    const bool extends = column.is_date && choice.dates == DateInputs::kExtend;
+    if (extends) choice = {.marks_missing = choice.marks_missing, .is_bounded = false};
     const std::vector<double> values = column.numbers.doubles();
-    feature.map = NumericTransform::fit(values, choice.scaler, binner == nullptr ? choice.bins : 0,
-                                        choice.is_bounded);
-    feature.is_continuous = has_three_values(values);
-    if (binner != nullptr && feature.is_continuous) binner->fit(column, choice.bins, feature.map);
+    NumericTransform& map = feature.map;
+    map = NumericTransform::fit(values, choice.scaler, binner == nullptr ? choice.bins : 0,
+                                choice.is_bounded);
+    feature.is_continuous = !extends && has_three_values(values);
+    if (binner != nullptr && feature.is_continuous) binner->fit(column, choice.bins, map);
+    if (column.is_date && !extends && choice.dates == DateInputs::kHold && map.scaling.unit > 0) {
+      const auto [low, high] = extent_of(values);
+      map.bounds = {Bounds().clip(map.scaling.apply(low)), Bounds().clip(map.scaling.apply(high))};
+    }
     feature.is_date = column.is_date;
     feature.is_float32 = std::ranges::all_of(values, [](double value) {
       return std::isnan(value) ||
@@ -87,14 +141,20 @@ std::vector<size_t> indices_of_numbers(const std::vector<Feature>& features) {
   return indices;
 }
 
-Preprocessing fit_features(const Table& train, const PreprocessingOptions& choice,
-                           const TargetBinner* binner) {
+Preprocessing fit_features(const FittedColumns& columns, const Table& given,
+                           const PreprocessingOptions& choice, const TargetBinner* binner) {
   constexpr size_t kSortingCost = 16;  // in passes over a column
+  const Table& train = columns.table();
   Preprocessing fitted{std::vector<Feature>(train.columns.size())};
   const size_t passes = choice.scaler == Scaler::kStandard && choice.bins == 0 ? 1 : kSortingCost;
-  in_parallel(
-      train.columns.size(), passes * train.columns.size() * train.rows() * sizeof(double),
-      [&](size_t i) { fitted.features[i] = fit_feature(train.columns[i], choice, binner); });
+  in_parallel(train.columns.size(), passes * train.columns.size() * train.rows() * sizeof(double),
+              [&](size_t i) {
+                PreprocessingOptions own = choice;
+                own.is_bounded |= columns.was_infinite(i);
+                own.marks_missing &= !columns.is_calendar(i);
+                fitted.features[i] = fit_feature(train.columns[i], own, binner);
+                fitted.features[i].is_calendar = columns.is_calendar(i);
+              });
   if (const size_t rows = count_table_rows(fitted.features); rows > kMaxTableRows) {
     refuse(
         "the categories need {} learned vectors in all, and a network holds at most {}. Raise "
@@ -103,7 +163,7 @@ Preprocessing fit_features(const Table& train, const PreprocessingOptions& choic
   }
   if (choice.scaler == Scaler::kDecorrelate) {
     fitted.decorrelation =
-        Decorrelation::fit(fitted.apply(train), fitted.inputs(),
+        Decorrelation::fit(fitted.apply(given), fitted.inputs(),
                            indices_of_numbers(fitted.features), choice.is_bounded);
   }
   return fitted;
@@ -114,7 +174,7 @@ size_t count_far_outside(const Column& column, const NumericTransform& map) {
   constexpr size_t kRowsPerTailValue = 100;
   const size_t clipped = std::ranges::count_if(column.numbers, [&](double value) {
     const double scaled = map.scaling.apply(value);
-    return scaled < map.bounds.low || scaled > map.bounds.high;
+    return std::isfinite(value) && (scaled < map.bounds.low || scaled > map.bounds.high);
   });
   return clipped * kRowsPerTailValue > column.size() ? clipped : 0;
 }
@@ -122,17 +182,18 @@ size_t count_far_outside(const Column& column, const NumericTransform& map) {
 }  // namespace
 
 Preprocessing Preprocessing::fit(const Table& train, const PreprocessingOptions& choice) {
-  return fit_features(train, choice, nullptr);
+  return fit_features(FittedColumns(train, choice), train, choice, nullptr);
 }
 
 Preprocessing Preprocessing::fit(const Table& train, const PreprocessingOptions& choice,
                                  const TrainingTargets& targets, std::vector<float>& held_out) {
   std::optional<TargetBinner> binner;
   if (choice.bins > 0 && choice.bin_edges == BinEdges::kTarget) binner.emplace(targets);
-  Preprocessing fitted = fit_features(train, choice, binner ? &*binner : nullptr);
+  const FittedColumns columns(train, choice);
+  Preprocessing fitted = fit_features(columns, train, choice, binner ? &*binner : nullptr);
   held_out.clear();
   if (!choice.target_statistics) return fitted;
-  TargetStatistics found = TargetStatistics::fit(train, targets, held_out);
+  TargetStatistics found = TargetStatistics::fit(columns.table(), targets, held_out);
   if (found.inputs() > 0) fitted.statistics = std::move(found).interned();
   return fitted;
 }
@@ -150,6 +211,7 @@ Preprocessing Preprocessing::from_json(const Json& json) {
       feature.had_missing = entry.at("had_missing");
       feature.marks_missing = entry.at("marks_missing");
       feature.is_date = entry.value("is_date", false);
+      feature.is_calendar = entry.value("is_calendar", false);
       feature.is_float32 = entry.value("is_float32", false);
       feature.is_continuous = entry.value("is_continuous", false);
     }
@@ -183,6 +245,7 @@ Json Preprocessing::json() const {
       entry["had_missing"] = feature.had_missing;
       entry["marks_missing"] = feature.marks_missing;
       if (feature.is_date) entry["is_date"] = true;
+      if (feature.is_calendar) entry["is_calendar"] = true;
       if (feature.is_float32) entry["is_float32"] = true;
       if (feature.is_continuous) entry["is_continuous"] = true;
     }
@@ -199,6 +262,12 @@ bool Preprocessing::is_consistent() const {
   std::vector<bool> is_text(features.size());
   for (size_t i = 0; i < features.size(); ++i) is_text[i] = features[i].is_text;
   if (statistics != nullptr && !statistics->is_consistent(is_text)) return false;
+  const std::span<const Feature> own = table_features();
+  const auto derived = std::span(features).subspan(own.size());
+  const size_t dates = std::ranges::count_if(own, &Feature::is_date);
+  if (!std::ranges::all_of(derived, &Feature::is_calendar) ||
+      (!derived.empty() && derived.size() != dates * kCalendarParts.size()))
+    return false;
   const size_t width = decorrelation.indices.size();
   return decorrelation.matrix.size() == width * width &&
          count_table_rows(features) <= kMaxTableRows &&
@@ -206,10 +275,15 @@ bool Preprocessing::is_consistent() const {
          std::ranges::all_of(features, [](const Feature& f) { return f.map.is_consistent(); });
 }
 
+std::span<const Feature> Preprocessing::table_features() const {
+  return {features.begin(), std::ranges::find_if(features, &Feature::is_calendar)};
+}
+
 Table Preprocessing::columns() const {
   Table table;
-  for (const Feature& feature : features) {
-    table.columns.push_back({.name = feature.name, .is_text = feature.is_text});
+  for (const Feature& feature : table_features()) {
+    table.columns.push_back(
+        {.name = feature.name, .is_text = feature.is_text, .is_date = feature.is_date});
   }
   return table;
 }
@@ -245,7 +319,7 @@ std::vector<float> Preprocessing::apply(Table&& table, std::span<const float> he
 
 Names Preprocessing::input_warnings(const Table& table) const {
   Names found;
-  for (const Feature& feature : features) {
+  for (const Feature& feature : table_features()) {
     const Column& column = table.column(feature.name);
     const auto note = [&](size_t rows, const std::string& what) {
       if (rows == 0) return;
@@ -256,7 +330,7 @@ Names Preprocessing::input_warnings(const Table& table) const {
       note(column.count_missing(),
            "is missing, which it never was in training. A central value stands in");
     }
-    if (!feature.is_text && feature.map.bounds != Bounds()) {
+    if (!feature.is_text && !feature.is_date && feature.map.bounds != Bounds()) {
       note(count_far_outside(column, feature.map),
            "lies far outside its range in training. The nearest value within three standard "
            "deviations of that range stands in");

@@ -20,6 +20,9 @@ constexpr size_t kMaxIndexedCategories = 1'000'000;  // This limit holds for an 
 constexpr size_t kMaxTableRows = (1 << 24) - 1;      // Float32 holds each index exactly.
 
 enum class BinEdges { kQuantile, kTarget };
+// Under the first two, a date also gives its calendar's parts, and its own input either stays at
+// the end of its training range or goes on linearly. Under the last it is like any number.
+enum class DateInputs { kHold, kExtend, kNumber };
 
 struct PreprocessingOptions {
   Scaler scaler = Scaler::kStandard;
@@ -30,6 +33,7 @@ struct PreprocessingOptions {
   int max_one_hot = 0;         // If it is above 0, a column with more levels is indexed.
   bool target_statistics = false;
   BinEdges bin_edges = BinEdges::kQuantile;
+  DateInputs dates = DateInputs::kHold;
 
   auto operator<=>(const PreprocessingOptions&) const = default;
 };
@@ -56,7 +60,8 @@ struct Feature {
   bool had_missing = false;  // It is set if a training row lacked the value.
   bool marks_missing = false;
   bool is_date = false;
-  bool is_float32 = false;  // It is set if float32 holds every training value exactly.
+  bool is_calendar = false;  // If it is set, it is a part of a date, and no column of the table.
+  bool is_float32 = false;   // It is set if float32 holds every training value exactly.
   Levels levels;
   bool pools = false;
   bool is_indexed = false;
@@ -73,6 +78,7 @@ struct Feature {
 };
 
 struct Preprocessing {
+  // Those of the table come first. Then come either all kCalendarParts of each date, or none.
   std::vector<Feature> features;
   Decorrelation decorrelation;  // It applies to each number's first input.
   // Their inputs follow the features' dense inputs. It is null if there are none.
@@ -88,6 +94,8 @@ struct Preprocessing {
 
   // Returns false if it was read from damaged JSON.
   bool is_consistent() const;
+  std::span<const Feature> table_features() const;
+  bool has_calendar() const { return !features.empty() && features.back().is_calendar; }
   // Returns the number of floats in a row, which includes the indices.
   int inputs() const;
   InputLayout layout() const;

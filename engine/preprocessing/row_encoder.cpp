@@ -1,7 +1,10 @@
 #include "engine/preprocessing/row_encoder.hpp"
 
+#include <deque>
+
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
+#include "engine/preprocessing/calendar.hpp"
 
 namespace lockstep::engine {
 namespace {
@@ -20,7 +23,7 @@ class RowEncoder {
   RowEncoder(const Preprocessing& preprocessing, const Table& table,
              std::span<const float> held_out)
       : preprocessing_(preprocessing), held_out_(held_out) {
-    for (const Feature& feature : preprocessing.features) {
+    for (const Feature& feature : preprocessing.table_features()) {
       // Looking each one up would take the square of their number.
       const size_t position = columns_.size();
       const bool is_in_order =
@@ -32,6 +35,11 @@ class RowEncoder {
       }
       columns_.push_back(&column);
       levels_.emplace_back(feature.levels, column);
+    }
+    for (size_t i = 0; columns_.size() < preprocessing.features.size(); ++i) {
+      if (!preprocessing.features[i].is_date) continue;
+      for (const CalendarPart& part : kCalendarParts)
+        columns_.push_back(&calendar_.emplace_back(part.of(*columns_[i])));
     }
     if (preprocessing.statistics == nullptr || !held_out.empty()) return;
     for (const KeyColumn& key : preprocessing.statistics->columns) {
@@ -109,8 +117,9 @@ class RowEncoder {
   const Preprocessing& preprocessing_;
   std::span<const float> held_out_;
   std::vector<const Column*> columns_;  // [feature]
-  std::vector<LevelMap> levels_;        // [feature]
-  std::vector<KeyCoder> coders_;        // [key column]
+  std::deque<Column> calendar_;
+  std::vector<LevelMap> levels_;  // [feature of the table]
+  std::vector<KeyCoder> coders_;  // [key column]
 };
 
 }  // namespace

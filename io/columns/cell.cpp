@@ -1,7 +1,13 @@
 #include "io/columns/cell.hpp"
 
+#include <utf8proc.h>
+
 #include <cmath>
 #include <limits>
+#include <memory>
+
+#include "io/columns/date.hpp"
+#include "io/columns/quantity.hpp"
 
 namespace lockstep::io {
 namespace {
@@ -27,6 +33,48 @@ double short_decimal(std::string_view cell, char decimal) {
   const size_t decimals = read_digits();
   if (at < cell.size() || whole + decimals == 0 || whole + decimals >= kPowers.size()) return NAN;
   return kSigns[minuses] * static_cast<double>(digits) / kPowers[decimals];
+}
+
+std::string_view without_outer_blanks(std::string_view cell) {
+  constexpr std::string_view kFixedSpace = "\u00A0";
+  for (cell = trim(cell); cell.starts_with(kFixedSpace);)
+    cell = trim(cell.substr(kFixedSpace.size()));
+  while (cell.ends_with(kFixedSpace)) cell = trim(cell.substr(0, cell.size() - kFixedSpace.size()));
+  return cell;
+}
+
+std::string composed(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 128; }))
+    return std::string(text);
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                             std::ssize(text), &bytes, UTF8PROC_COMPOSE);
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  return std::string(size < 0 ? text : std::string_view(reinterpret_cast<char*>(bytes), size));
+}
+
+// Without its sign, 0.1 could be a tenth or a thousandth.
+std::optional<double> parse_amount(std::string_view cell, std::string_view unit,
+                                   NumberFormat format) {
+  if (const std::optional<double> bare = parse_cell(cell, format.decimal)) {
+    return unit == "%" && *bare != 0 && std::abs(*bare) <= 1 ? std::nullopt : bare;
+  }
+  const std::optional<Quantity> quantity = parse_quantity(cell, format.decimal);
+  if (!quantity) return unit.empty() ? std::optional<double>(parse_boolean(cell)) : std::nullopt;
+  if (!quantity->unit.empty() && singular(quantity->unit) != singular(unit)) return std::nullopt;
+  const std::optional<Quantity> other =
+      format.is_certain ? std::nullopt : parse_quantity(cell, ',');
+  if (other && other->value != quantity->value && cell.find(',') != std::string_view::npos)
+    return std::nullopt;
+  return quantity->value;
+}
+
+std::optional<double> parse_truth(std::string_view cell) {
+  static const Names trues{"true", "1", "1.0", "yes", "t", "y"};
+  static const Names falses{"false", "0", "0.0", "no", "f", "n"};
+  const std::string word = lower(cell);
+  if (contains(trues, word)) return 1;
+  return contains(falses, word) ? std::optional(0.0) : std::nullopt;
 }
 
 }  // namespace
@@ -78,19 +126,26 @@ bool is_long_integer(std::string_view cell) {
 }
 
 bool looks_like_number(std::string_view cell) {
-  if (parse_cell(cell, '.')) return true;
-  std::string bare(cell);
-  for (const std::string_view mark :
-       {",", ".", "'", "\u00A0", "\u202F", "\u2212", "$", "€", "£", "%", "(", ")"}) {
-    for (size_t at = bare.find(mark); at != std::string::npos; at = bare.find(mark, at)) {
-      bare.erase(at, mark.size());
-    }
-  }
-  if (bare.ends_with('-')) bare.pop_back();
-  return std::isfinite(parse_number(trim(bare)).value_or(NAN));
+  return parse_cell(cell, '.') || std::ranges::any_of(std::string_view(".,"), [&](char decimal) {
+           const std::optional<Quantity> quantity = parse_quantity(cell, decimal);
+           return quantity && quantity->has_symbol();
+         });
 }
 
 std::string as_category(std::string_view cell, char decimal) {
+  std::string text = composed(without_outer_blanks(cell));
+  if (decimal != '.' && parse_cell(text, decimal)) std::ranges::replace(text, decimal, '.');
+  return text;
+}
+
+std::string with_plain_integers(std::string_view cell, char decimal) {
+  const std::string text = as_category(cell, decimal);
+  const double number = number_or_nan(text, '.');
+  return number == std::floor(number) && !is_zero_padded(text) ? first_edition_category(text)
+                                                               : text;
+}
+
+std::string first_edition_category(std::string_view cell, char decimal) {
   const double number = number_or_nan(cell, decimal);
   // Longer numbers are identifiers, whose last digits a double would lose.
   return std::abs(number) < 0x1p53 ? shortest(number + 0.0) : std::string(cell);
@@ -104,11 +159,21 @@ bool may_group_thousands(std::string_view cell, char mark) {
 }
 
 void DecimalMarks::observe(std::string_view cell) {
-  if (has_point_) return;
-  const size_t mark = cell.find_first_of(",.");
-  if (mark == std::string_view::npos || !parse_cell(cell, cell[mark])) return;
-  has_point_ = cell[mark] == '.';
-  has_comma_ |= !has_point_ && !may_group_thousands(cell, ',') && mark + 1 < cell.size();
+  if (cell.find_first_of(",.") == std::string_view::npos || cell.ends_with(',')) return;
+  const std::optional<Quantity> with_point = parse_quantity(cell, '.');
+  const std::optional<Quantity> with_comma = parse_quantity(cell, ',');
+  has_point_ |= with_point && (!with_comma || cell.starts_with('$') || cell.starts_with("£"));
+  has_comma_ |= with_comma && !with_point;
+}
+
+std::optional<double> parse_as(const ColumnSchema& schema, std::string_view cell,
+                               NumberFormat format) {
+  constexpr size_t kCompactDate = 8;
+  const std::string_view detail = schema.format ? std::string_view(*schema.format) : "";
+  if (schema.type == ColumnType::kBoolean) return parse_truth(cell);
+  if (schema.type != ColumnType::kDate) return parse_amount(cell, detail, format);
+  if (cell.size() != kCompactDate || !parse_integer(cell)) return parse_date(cell, detail);
+  return parse_iso_date(std::string(cell).insert(6, "-").insert(4, "-"));
 }
 
 std::vector<double> sentinels_of(const ReadOptions& options) {

@@ -1,293 +1,127 @@
+// A first pass reads the columns whose schema is known, and surveys the others. A second reads
+// those again that their survey does not hold as their inferred schema has them.
 #include "io/columns/rows.hpp"
 
-#include <set>
-#include <utility>
-
-#include "base/system/parallel.hpp"
-#include "base/text/byte_size.hpp"
+#include "io/columns/table_reader.hpp"
 #include "io/expression/evaluation.hpp"
 
 namespace lockstep::io {
 namespace {
 
-// Counts the rows of one source that were skipped or are in doubt, for the warnings.
-struct SkipCounts {
-  size_t comments = 0;
-  size_t hashed_rows = 0;
-  size_t undecided = 0;                     // A cut left these rows out for want of a value.
-  std::map<std::string, size_t> undefined;  // It counts each expression's rows without a result.
-
-  void add(const SkipCounts& later) {
-    comments += later.comments;
-    hashed_rows += later.hashed_rows;
-    undecided += later.undecided;
-    for (const auto& [expression, rows] : later.undefined) undefined[expression] += rows;
-  }
-
-  void report(const std::string& path, const Warn& warn) const {
-    if (comments > 0) {
-      warn(fmt::format("{}: left out {} among the rows, starting with \"#\".", path,
-                       counted(comments, "comment line")));
-    }
-    if (hashed_rows > 0) {
-      warn(fmt::format(
-          "{}: kept {} starting with \"# \", where a text may stand. Remove any that is a comment.",
-          path, counted(hashed_rows, "row")));
-    }
-    if (undecided > 0) {
-      warn(
-          fmt::format("{}: left out {} in which the cut lacks a value. To decide those, use "
-                      "missing(x) or size(x) in the cut.",
-                      path, counted(undecided, "row")));
-    }
-    for (const auto& [expression, rows] : undefined) {
-      warn(fmt::format("{}: {} has no result in {}, and is missing there.", path, quote(expression),
-                       counted(rows, "row")));
-    }
-  }
-};
-
-// Holds the requested columns of one block.
-struct ParsedBlock {
-  std::vector<ColumnBuilder> builders;
-  std::vector<size_t> row_ids;
-  SkipCounts skipped;
-};
-
-// Applies one source's cuts and expressions to its blocks.
-class SourceReader {
- public:
-  // `index` is the source's. Throws InputError for a request or a cut that its file cannot meet.
-  SourceReader(const RowSource& source, size_t index, std::span<const ColumnRequest> requests,
-               const ReadOptions& options);
-
-  const TableFile& file() const { return *file_; }
-  // Reads one block. It is thread-safe.
-  ParsedBlock read(size_t index) const;
-
- private:
-  void apply_cuts(Block& block, SkipCounts& skipped) const;
-
-  const TableFile* file_;
-  std::span<const ColumnRequest> requests_;
-  const ReadOptions* options_;
-  std::vector<Expression> cuts_;
-  std::vector<Expression> expressions_;  // There is one for each request.
-  std::vector<size_t> positions_;        // These columns are read, in ascending order.
-};
-
-SourceReader::SourceReader(const RowSource& source, size_t index,
-                           std::span<const ColumnRequest> requests, const ReadOptions& options)
-    : file_(source.file.get()), requests_(requests), options_(&options) {
-  for (const std::string& cut : source.cuts) cuts_.push_back(Expression::parse(cut, *file_));
-  for (const ColumnRequest& request : requests) {
-    const bool is_own = !request.by_source.empty();
-    if (is_own && request.by_source[index].empty()) {
-      expressions_.push_back({"1", {{.kind = Step::Kind::kNumber, .number = 1}}});
-    } else {
-      expressions_.push_back(
-          Expression::parse(is_own ? request.by_source[index] : request.name, *file_));
-    }
-  }
-  std::set<size_t> used;
-  for (const auto* expressions : {&cuts_, &expressions_}) {
-    for (const Expression& expression : *expressions) {
-      std::ranges::copy(expression.positions(), std::inserter(used, used.end()));
-    }
-  }
-  positions_.assign(used.begin(), used.end());
+bool is_declared_as(FileColumn::Kind kind, std::span<const RowSource> sources,
+                    const std::string& name) {
+  return std::ranges::any_of(sources, [&](const RowSource& source) {
+    return source.file->has(name) &&
+           source.file->columns()[source.file->position_of(name)].kind == kind;
+  });
 }
 
-ParsedBlock SourceReader::read(size_t index) const {
-  Block block = file_->read(index, positions_);
-  ParsedBlock parsed{.skipped = {.comments = block.comments, .hashed_rows = block.hashed_rows}};
-  apply_cuts(block, parsed.skipped);
-  const BlockEvaluator evaluator(*file_, *options_, positions_, block);
-  parsed.builders.reserve(requests_.size());
-  for (const Expression& expression : expressions_) {
-    ColumnBuilder& builder =
-        parsed.builders.emplace_back(requests_[parsed.builders.size()], *options_);
-    if (const std::optional<size_t> position = expression.position()) {
-      const bool is_text = file_->columns()[*position].kind == FileColumn::Kind::kCategories;
-      builder.fill(evaluator.cells_at(*position),
-                   {file_->decimal(), is_text, is_text && file_->hints().is_literal});
-      continue;
-    }
-    Evaluated result = evaluator.evaluate(expression);
-    if (result.undefined > 0) parsed.skipped.undefined[expression.text] = result.undefined;
-    builder.fill({.numbers = std::move(result.numbers)}, {});
-  }
-  parsed.row_ids = std::move(block.row_ids);
-  return parsed;
+// Returns what the request, the options and the files say of a column's type.
+std::optional<ColumnSchema> given_schema(const ColumnRequest& request,
+                                         std::span<const RowSource> sources,
+                                         const ReadOptions& options) {
+  using enum ColumnRequest::Type;
+  const ColumnSchema categories{ColumnType::kCategory, ""};
+  if (request.type == kText || request.type == kVerbatim) return categories;
+  std::optional<ColumnSchema> given =
+      request.by_source.empty() ? schema_of(options.types, request.name) : std::nullopt;
+  if (given && given->is_numeric()) return given;
+  const bool is_categorical =
+      given || is_declared_as(FileColumn::Kind::kCategories, sources, request.name);
+  return request.type == kInferred && is_categorical ? std::optional(categories) : std::nullopt;
 }
 
-void SourceReader::apply_cuts(Block& block, SkipCounts& skipped) const {
-  for (const Expression& cut : cuts_) {
-    const std::vector<double> holds =
-        BlockEvaluator(*file_, *options_, positions_, block).evaluate(cut).numbers;
-    std::vector<size_t> kept;
-    for (size_t row = 0; row < holds.size(); ++row) {
-      if (std::isnan(holds[row])) {
-        ++skipped.undecided;
-      } else if (holds[row] != 0) {
-        kept.push_back(row);
+ColumnSchema inferred_schema(const ColumnRequest& request, const ColumnSurvey& survey,
+                             std::span<const RowSource> sources, const ReadOptions& options) {
+  ColumnFacts facts{
+      .name = request.name,
+      .must_be_numeric = request.type == ColumnRequest::Type::kNumbers,
+      .is_declared_text = is_declared_as(FileColumn::Kind::kText, sources, request.name),
+      .has_first_edition_cells = options.has_first_edition_cells};
+  if (const auto given = given_schema(request, sources, options)) facts.type = given->type;
+  const ColumnSchema schema = infer_schema(survey, facts);
+  const bool names_classes =
+      schema.type == ColumnType::kBoolean && request.is_label && !facts.must_be_numeric;
+  const bool keeps_text = schema.type == ColumnType::kText && !request.omits_free_text;
+  return names_classes || keeps_text ? ColumnSchema{ColumnType::kCategory, ""} : schema;
+}
+
+// An operand's type is inferred from all its rows, once a cell shows that it needs one.
+TablePass read_with_operands(std::span<const RowSource> sources, std::span<const ColumnTask> tasks,
+                             ReadOptions& options) {
+  while (true) {
+    try {
+      return read_pass(sources, tasks, options);
+    } catch (const UnreadableOperand& error) {
+      const std::optional<ColumnSchema> given = schema_of(options.types, error.column);
+      if (given && (given->format || !given->is_numeric())) throw;
+      std::vector<RowSource> uncut;
+      for (const RowSource& source : sources) {
+        if (source.file->has(error.column)) uncut.push_back({source.file});
       }
+      const ColumnRequest request{error.column};
+      const ColumnTask task{&request};
+      const TablePass pass = read_pass(uncut, {&task, 1}, options);
+      const ColumnSchema schema =
+          inferred_schema(request, pass.builders[0].survey(), uncut, options);
+      if (!schema.is_numeric()) throw;
+      options.types[error.column] = schema;
     }
-    block.keep(kept);
   }
 }
 
-// Threads wait for each other after each batch of blocks, and its cells are held twice until then.
-constexpr size_t kMaxBlocksPerThread = 32;
-constexpr size_t kMinBlocksPerThread = 2;
-
-[[noreturn]] void refuse_size(const std::string& path, size_t columns, size_t rows) {
-  refuse(
-      "{}: {} of {} need more than the {} of memory that this process may use. Choose fewer "
-      "with data.features or data.cut.",
-      path, counted(columns, "column"), counted(rows, "row"), byte_size_text(host_memory_limit()));
-}
-
-// Makes one pass over all sources. Only a few blocks are in memory at a time.
-class TableReader {
- public:
-  TableReader(std::span<const RowSource> sources, std::span<const ColumnRequest> requests,
-              const ReadOptions& options)
-      : requests_(requests), block_bytes_(options.block_bytes), skipped_(sources.size()) {
-    for (const RowSource& source : sources) {
-      readers_.emplace_back(source, readers_.size(), requests, options);
-      if (source.cuts.empty()) max_rows_ += source.file->max_rows();
-      if (max_rows_ > host_memory_limit() / sizeof(float) / std::max<size_t>(requests.size(), 1)) {
-        refuse_size(source.file->path(), requests.size(), max_rows_);
-      }
-    }
-    builders.reserve(requests.size());
-    for (const ColumnRequest& request : requests) builders.emplace_back(request, options);
-  }
-
-  void read_all() {
-    const size_t threads = host_threads();
-    std::vector<BlockIndex> batch;
-    size_t cells = 0;
-    for (size_t source = 0; source < readers_.size(); ++source) {
-      const TableFile& file = readers_[source].file();
-      for (size_t block = 0; block < file.block_count(); ++block) {
-        batch.push_back({source, block});
-        cells += file.max_rows() / file.block_count() * requests_.size();
-        const size_t enough =
-            cells < threads * kCellsPerBlock ? kMaxBlocksPerThread : kMinBlocksPerThread;
-        if (batch.size() < enough * threads) continue;
-        read_batch(std::exchange(batch, {}));
-        cells = 0;
-      }
-    }
-    if (!batch.empty()) read_batch(batch);
-    start_files_before(readers_.size());
-  }
-
-  void refuse_cell(size_t column, const std::optional<ColumnBuilder::CellError>& error) const {
-    if (!error) return;
-    const ColumnRequest& request = requests_[column];
-    size_t source = 0;
-    while (origins.first_row(source + 1) <= error->row) ++source;
-    refuse("{}: {}",
-           origins.location(error->row,
-                            request.by_source.empty() ? request.name : request.by_source[source]),
-           error->message);
-  }
-
-  void report(const Warn& warn) const {
-    for (size_t source = 0; source < readers_.size(); ++source) {
-      const TableFile& file = readers_[source].file();
-      for (const std::string& warning : file.warnings()) warn(warning);
-      skipped_[source].report(file.path(), warn);
-    }
-  }
-
-  std::vector<ColumnBuilder> builders;
-  RowOrigins origins;
-
- private:
-  struct BlockIndex {
-    size_t source, block;
-  };
-
-  void read_batch(const std::vector<BlockIndex>& batch) {
-    std::vector<ParsedBlock> parsed_blocks(batch.size());
-    const size_t bytes = batch.size() * block_bytes_;
-    in_parallel(batch.size(), bytes, [&](size_t i) {
-      parsed_blocks[i] = readers_[batch[i].source].read(batch[i].block);
-    });
-    in_parallel(builders.size(), bytes, [&](size_t i) {
-      for (const ParsedBlock& parsed : parsed_blocks) {
-        builders[i].append(parsed.builders[i], max_rows_);
-      }
-    });
-    for (size_t i = 0; i < batch.size(); ++i) {
-      start_files_before(batch[i].source + 1);
-      origins.add_rows(parsed_blocks[i].row_ids);
-      skipped_[batch[i].source].add(parsed_blocks[i].skipped);
-    }
-    size_t held = 0;
-    for (size_t i = 0; i < builders.size(); ++i) {
-      refuse_cell(i, builders[i].limit_error());
-      held += builders[i].bytes();
-    }
-    if (held > host_memory_limit()) {
-      refuse_size(readers_[batch.back().source].file().path(), builders.size(), origins.size());
-    }
-  }
-
-  void start_files_before(size_t end) {
-    for (; started_ < end; ++started_) {
-      origins.add_file(readers_[started_].file().path(), readers_[started_].file().row_noun());
-    }
-  }
-
-  std::span<const ColumnRequest> requests_;
-  size_t block_bytes_;
-  std::vector<SourceReader> readers_;
-  std::vector<SkipCounts> skipped_;
-  size_t max_rows_ = 0;  // It leaves out sources with a cut, which may keep any fraction.
-  size_t started_ = 0;
-};
-
-void adopt_declared_text(std::span<const RowSource> sources, ColumnRequest& request) {
-  for (const auto& [file, cuts] : sources) {
-    if (request.type != ColumnRequest::Type::kInferred || !file->has(request.name)) continue;
-    if (file->columns()[file->position_of(request.name)].kind == FileColumn::Kind::kCategories) {
-      request.type = ColumnRequest::Type::kText;
-    }
-  }
+void warn_of_mixed_cells(const ColumnRequest& request, const ColumnSurvey& survey,
+                         const Warn& warn) {
+  if (survey.numbers == 0 || std::ranges::all_of(survey.column.levels, is_absent)) return;
+  warn(fmt::format(
+      "column {} holds both text and numbers, and is read as categories.{}", quote(request.name),
+      request.text_hint.empty() ? "" : " To confirm that, " + request.text_hint + "."));
 }
 
 }  // namespace
 
-Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> requests,
+Rows read_rows(std::span<const RowSource> sources, const std::vector<ColumnRequest>& requests,
                const ReadOptions& options, const Warn& warn) {
-  for (ColumnRequest& request : requests) adopt_declared_text(sources, request);
-  while (true) {
-    TableReader reader(sources, requests, options);
-    reader.read_all();
-    Table table;
-    bool again = false;
-    for (size_t i = 0; i < requests.size(); ++i) {
-      ColumnBuilder& builder = reader.builders[i];
-      reader.refuse_cell(i, builder.error());
-      if (builder.is_text_with_numbers()) {
-        const std::string& way = requests[i].text_hint;
-        warn(fmt::format(
-            "column {} holds mostly text and some numbers, and all are read as text.{}",
-            quote(requests[i].name), way.empty() ? "" : " To confirm that, " + way + "."));
-        requests[i].type = ColumnRequest::Type::kText;
-        again = true;
-      }
-      table.columns.push_back(builder.take());
-    }
-    if (again) continue;
-    reader.report(warn);
-    return {std::move(table), std::move(reader.origins)};
+  ReadOptions typed = options;
+  std::vector<ColumnTask> tasks;
+  tasks.reserve(requests.size());
+  for (const ColumnRequest& request : requests) {
+    const std::optional<ColumnSchema> given = given_schema(request, sources, options);
+    tasks.push_back({&request, given && given->format ? given : std::nullopt});
   }
+  TablePass first = read_with_operands(sources, tasks, typed);
+  Rows rows{.table = {std::vector<Column>(requests.size())}, .types = typed.types};
+  const auto take = [&](ColumnBuilder& builder, const ColumnRequest& request,
+                        const ColumnSchema& schema) {
+    first.refuse_cell(request, builder.error(schema));
+    rows.table.columns[&request - requests.data()] = builder.take(schema);
+  };
+  std::vector<ColumnTask> again;
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    const ColumnRequest& request = requests[i];
+    const std::optional<ColumnSchema>& known = tasks[i].schema;
+    ColumnBuilder builder = std::move(first.builders[i]);
+    const ColumnSchema schema =
+        known ? *known : inferred_schema(request, builder.survey(), sources, typed);
+    if (request.type != ColumnRequest::Type::kVerbatim && request.by_source.empty())
+      rows.types[request.name] = schema;
+    if (schema.type == ColumnType::kText) {
+      rows.table.columns[i] = {.name = request.name, .is_text = true};
+    } else if (known || builder.agrees_with(schema)) {
+      take(builder, request, schema);
+    } else {
+      if (!schema.is_numeric()) warn_of_mixed_cells(request, builder.survey(), warn);
+      again.push_back({&request, schema});
+    }
+  }
+  if (!again.empty()) {
+    TablePass second = read_pass(sources, again, typed);
+    for (size_t i = 0; i < again.size(); ++i)
+      take(second.builders[i], *again[i].request, again[i].schema.value_or(ColumnSchema()));
+  }
+  std::ranges::for_each(first.warnings, warn);
+  rows.origins = std::move(first.origins);
+  return rows;
 }
 
 }  // namespace lockstep::io

@@ -15,10 +15,13 @@ struct RowSource {
 struct Rows {
   Table table;  // It has a column for each request, in their order.
   RowOrigins origins;
+  // It has those columns, but for verbatim ones, and those that their expressions needed a type
+  // for.
+  Schema types;
 };
 
 // Matches the columns by name in each file.
-Rows read_rows(std::span<const RowSource> sources, std::vector<ColumnRequest> requests,
+Rows read_rows(std::span<const RowSource> sources, const std::vector<ColumnRequest>& requests,
                const ReadOptions& options, const Warn& warn);
 
 }  // namespace lockstep::io

@@ -26,7 +26,7 @@ class CsvFile final : public TableFile {
         layout_(CsvLayout::read(text_, options, expected)),
         keeps_empty_rows_(options.keeps_empty_rows) {
     add_columns(layout_.names);
-    decimal_ = layout_.decimal;
+    number_format_ = layout_.number_format;
     is_positional_ = !layout_.has_header;
     if (layout_.title_lines > 0) {
       warnings_.push_back(fmt::format(

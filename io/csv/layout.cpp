@@ -20,8 +20,7 @@ struct ColumnEvidence {
   bool first_recurs = false;
 };
 
-bool is_numeric(std::string_view cell) { return looks_like_number(cell) || parse_date(cell); }
-bool is_absent(std::string_view cell) { return is_spelt_missing(cell) || is_missing_number(cell); }
+bool is_numeric(std::string_view cell) { return looks_like_number(cell) || is_date(cell); }
 
 // Returns whether the first record counts up, as pandas' column numbers and years do.
 bool counts_up(const Names& first, const std::vector<ColumnEvidence>& columns) {
@@ -159,7 +158,8 @@ class LayoutFinder {
     }
     layout_.rows_start = layout_.has_header ? first.end : first.start;
     const Records rows = table.subspan(layout_.has_header ? 1 : 0);
-    layout_.decimal = options_.decimal ? *options_.decimal : detect_decimal(rows);
+    layout_.number_format =
+        options_.decimal ? NumberFormat{*options_.decimal} : detect_decimal(rows);
     admit_hashed_rows(rows, titles);
     return layout_;
   }
@@ -299,13 +299,14 @@ class LayoutFinder {
   }
 
   // Between commas, a quoted 1,2 is as likely to be a list.
-  char detect_decimal(Records rows) const {
-    if (layout_.delimiter == ';') refuse_grouping_points(rows);
+  NumberFormat detect_decimal(Records rows) const {
+    if (layout_.delimiter == ',') return {};
     DecimalMarks marks;
     for (const CsvRecord& row : rows) {
       for (const std::string& cell : row.cells) marks.observe(cell);
     }
-    return layout_.delimiter == ',' ? '.' : marks.decimal_mark();
+    if (layout_.delimiter == ';' && !marks.is_certain()) refuse_grouping_points(rows);
+    return {marks.decimal_mark(), marks.is_certain()};
   }
 
   // Where semicolons are usual, a column of 950 and 1.500 holds whole numbers.
@@ -328,8 +329,8 @@ class LayoutFinder {
     for (size_t i = 0; i < width_; ++i) {
       if (!has_small_whole[i] || first_grouped[i] == nullptr) continue;
       refuse(
-          "{}, line {}: the point in {} could group thousands. If so, save the file without "
-          "grouping; if not, set data.decimal to \".\".",
+          "{}, line {}: the point in {} could group thousands. If so, set data.decimal to \",\"; "
+          "if not, to \".\".",
           path_, first_grouped[i]->start.line, quote(first_grouped[i]->cells[i]));
     }
   }

@@ -1,6 +1,7 @@
 // This file finds where a delimited file's table starts, and what its columns are called.
 #pragma once
 
+#include "io/columns/cell.hpp"
 #include "io/csv/sample.hpp"
 #include "io/csv/scanner.hpp"
 
@@ -8,7 +9,7 @@ namespace lockstep::io {
 
 struct CsvLayout {
   char delimiter = ',';
-  char decimal = '.';
+  NumberFormat number_format;
   Names names;
   bool has_header = false;
   bool has_odd_header = false;       // The header looks like a row.

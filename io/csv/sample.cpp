@@ -19,9 +19,19 @@ struct DelimiterScore {
   // quote.
   size_t points = 0;
   bool has_other_commas = false;  // Some commas are no decimal marks.
+  bool joins_numbers = false;     // Some cell has numbers with blanks between them.
 
   bool is_majority() const { return points > records; }
 };
+
+bool is_list_of_numbers(std::string_view cell) {
+  if (cell.find(' ') == std::string_view::npos || looks_like_number(cell)) return false;
+  bool has_only_numbers = true;
+  for_each_word(cell, [&](std::string_view word) {
+    has_only_numbers &= parse_number(word) || is_spelt_missing(word);
+  });
+  return has_only_numbers;
+}
 
 DelimiterScore score_delimiter(char delimiter, std::string_view text) {
   CsvScanner scanner(text, delimiter);
@@ -30,7 +40,8 @@ DelimiterScore score_delimiter(char delimiter, std::string_view text) {
   for (; found.records < kSampledRecords && scanner.next(); ++found.records) {
     bool has_stray_quote = !scanner.error().empty();
     for (const std::string_view cell : scanner.cells()) {
-      if (scanner.has_quoted_cells()) break;
+      found.joins_numbers |= is_list_of_numbers(cell);
+      if (scanner.has_quoted_cells()) continue;
       has_stray_quote |= cell.find('"') != std::string_view::npos;
       if (cell.find(',') == std::string_view::npos) continue;
       found.has_other_commas |=
@@ -53,9 +64,10 @@ char detect_delimiter(std::string_view text, std::optional<char> decimal) {
     const DelimiterScore found = score_delimiter(delimiter, text);
     bool is_better = found.points > best_score.points;
     if (delimiter == ' ') {
-      const bool explains_commas =
-          best == ',' && !found.has_other_commas && found.points >= best_score.points;
-      is_better = found.is_majority() && (!best_score.is_majority() || explains_commas);
+      const bool explains_more =
+          found.points >= best_score.points &&
+          (best == ',' ? !found.has_other_commas : best == '\t' && best_score.joins_numbers);
+      is_better = found.is_majority() && (!best_score.is_majority() || explains_more);
     }
     if (!is_better) continue;
     best_score = found;

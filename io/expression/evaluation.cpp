@@ -33,7 +33,7 @@ Cells elements_of(const Cells& arrays, const Cells& indices) {
 }
 
 std::optional<double> date_or_boolean(std::string_view cell) {
-  if (const std::optional<double> days = parse_date(cell)) return days;
+  if (const std::optional<double> days = parse_iso_date(cell)) return days;
   return parse_boolean(cell);
 }
 
@@ -82,34 +82,40 @@ Evaluated BlockEvaluator::evaluate(const Expression& expression) const {
 }
 
 bool BlockEvaluator::is_missing_text(std::string_view cell, size_t position) const {
-  const bool is_declared = file_.columns()[position].kind == FileColumn::Kind::kCategories;
+  const bool is_declared = file_.columns()[position].is_declared_text();
   return (is_declared ? cell.empty() : is_spelt_missing(cell)) || contains(options_.missing, cell);
 }
 
 Cells BlockEvaluator::numbers_at(size_t position, const Expression& expression) const {
   const Cells& cells = cells_at(position);
+  const std::string& name = file_.names()[position];
+  const std::optional<ColumnSchema> schema = schema_of(options_.types, name);
+  const bool is_typed = schema && schema->is_numeric() && !schema->is_plain_number();
   Cells result{.numbers = cells.numbers, .ends = cells.ends};
   for (const std::string_view cell : cells.texts) {
     if (is_long_integer(cell) && needs_last_digits(expression)) {
       refuse(
           "{}, column {}: {} has more digits than {} can tell apart. Compare it with text in "
           "quotes, or split by it with data.split.event_number.",
-          file_.location(block_, result.numbers.size()), quote(file_.names()[position]), cell,
-          quote(expression.text));
+          file_.location(block_, result.numbers.size()), quote(name), cell, quote(expression.text));
     }
-    double number = number_or_nan(cell, file_.decimal());
-    if (std::isnan(number) && !is_missing_text(cell, position) && !is_missing_number(cell)) {
-      const std::optional<double> other = date_or_boolean(cell);
-      if (!other) {
-        refuse(
-            "{}, column {}: {} is not a number, which {} needs. Correct the cell, list it under "
-            "data.missing, or compare the column with text in quotes.",
-            file_.location(block_, result.numbers.size()), quote(file_.names()[position]),
-            quote(cell), quote(expression.text));
-      }
-      number = *other;
+    const double plain = number_or_nan(cell, file_.number_format().decimal);
+    std::optional<double> number = plain;
+    if (std::isnan(plain) ? !is_missing_text(cell, position) && !is_absent(cell)
+                          : is_typed && std::ranges::count(sentinels_, plain) == 0) {
+      number = schema && schema->is_numeric() ? parse_as(*schema, cell, file_.number_format())
+                                              : date_or_boolean(cell);
     }
-    result.numbers.push_back(number);
+    if (!number) {
+      throw UnreadableOperand(
+          fmt::format(
+              "{}, column {}: {} is not a number, which {} needs. Correct the cell, list it under "
+              "data.missing, or compare the column with text in quotes.",
+              file_.location(block_, result.numbers.size()), quote(name), quote(cell),
+              quote(expression.text)),
+          name);
+    }
+    result.numbers.push_back(*number);
   }
   for (const double sentinel : sentinels_) std::ranges::replace(result.numbers, sentinel, NAN);
   return result;
@@ -117,11 +123,13 @@ Cells BlockEvaluator::numbers_at(size_t position, const Expression& expression) 
 
 Cells BlockEvaluator::matches(const Step& step) const {
   const Cells& cells = cells_at(step.position);
-  const std::string wanted = as_category(step.text);
+  const auto spell =
+      options_.has_first_edition_cells ? first_edition_category : with_plain_integers;
+  const std::string wanted = spell(step.text, '.');
   const double wanted_number = number_or_nan(step.text, '.');
   Cells result;
   for (const std::string_view cell : cells.texts) {
-    const bool is_equal = as_category(cell, file_.decimal()) == wanted;
+    const bool is_equal = spell(cell, file_.number_format().decimal) == wanted;
     const bool is_unknown = !is_equal && is_missing_text(cell, step.position);
     result.numbers.push_back(is_unknown ? NAN : static_cast<double>(is_equal));
   }

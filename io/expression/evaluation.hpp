@@ -11,6 +11,14 @@ struct Evaluated {
   size_t undefined = 0;
 };
 
+// An expression needs a number, and a cell of this column is none.
+struct UnreadableOperand : InputError {
+  UnreadableOperand(const std::string& message, std::string name)
+      : InputError(message), column(std::move(name)) {}
+
+  std::string column;
+};
+
 class BlockEvaluator {
  public:
   // The block holds the file's columns at these ascending positions.
@@ -18,7 +26,7 @@ class BlockEvaluator {
                  std::span<const size_t> positions, const Block& block);
 
   const Cells& cells_at(size_t position) const;
-  // Throws InputError for a cell that is no number, and for arrays of different lengths.
+  // Throws UnreadableOperand, and InputError for arrays of different lengths.
   Evaluated evaluate(const Expression& expression) const;
 
  private:

@@ -114,7 +114,7 @@ class ExpressionParser {
 
   size_t number_from(const Operand& operand) {
     if (!operand.text) return operand.step;
-    const std::optional<double> days = parse_date(*operand.text);
+    const std::optional<double> days = parse_iso_date(*operand.text);
     if (!days) {
       fail(fmt::format("{} can only be compared with a column, by == or !=", quote(*operand.text)));
     }
@@ -186,7 +186,7 @@ class ExpressionParser {
 
   size_t combine(std::string_view operation, const Operand& left, const Operand& right) {
     const auto& [words, other] = left.text ? std::tie(left, right) : std::tie(right, left);
-    if (words.text && !other.text && !parse_date(*words.text) &&
+    if (words.text && !other.text && !parse_iso_date(*words.text) &&
         (operation == "==" || operation == "!=")) {
       if (Step& step = steps_[other.step]; step.kind == Step::Kind::kColumn && !step.is_array) {
         step.kind = Step::Kind::kMatch;

@@ -162,7 +162,9 @@ class ArffFile final : public TableFile {
         if (attribute.values.empty()) attribute.omitted = value;
         attribute.values.emplace(value);
       }
-    } else if (const std::string type = lower(words.next().text); type != "string") {
+    } else if (const std::string type = lower(words.next().text); type == "string") {
+      column.kind = FileColumn::Kind::kText;
+    } else {
       if (!contains({"numeric", "real", "integer", "date"}, type)) {
         words.fail(fmt::format(
             "the type {} is not numeric, real, integer, string, date or a list in braces",

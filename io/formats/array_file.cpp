@@ -87,7 +87,7 @@ void ArrayFile::read_cells(size_t first, std::span<const size_t> positions, Bloc
           store.bytes.read(store.offset + first * store.row_bytes, block.rows() * store.row_bytes);
       held = &store;
     }
-    block.columns[i] = column.column.kind == FileColumn::Kind::kCategories
+    block.columns[i] = column.column.is_declared_text()
                            ? read_texts(rows, store.row_bytes, column, block)
                            : read_numbers(rows, store.row_bytes, column, block);
   }

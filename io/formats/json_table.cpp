@@ -25,10 +25,13 @@ struct JsonColumn {
 // Numbers stay as they are written, so that an identifier keeps all its digits.
 class JsonCollector final : public nlohmann::json_sax<Json> {
  public:
-  explicit JsonCollector(const std::string& path) : path_(path) {}
+  JsonCollector(const std::string& path, bool is_first_edition)
+      : path_(path), is_first_edition_(is_first_edition) {}
 
   bool null() override { return cell({}); }
-  bool boolean(bool value) override { return cell(value ? "1" : "0"); }
+  bool boolean(bool value) override {
+    return cell(kTruths[is_first_edition_ ? 1 : 0][value ? 1 : 0]);
+  }
   bool number_integer(number_integer_t value) override { return cell(std::to_string(value)); }
   bool number_unsigned(number_unsigned_t value) override { return cell(std::to_string(value)); }
   bool number_float(number_float_t /*value*/, const string_t& text) override { return cell(text); }
@@ -70,6 +73,7 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
  private:
   static constexpr size_t kMaxCauseLength = 200;
   static constexpr int kMaxJsonDepth = 100;
+  static constexpr const char* kTruths[2][2] = {{"False", "True"}, {"0", "1"}};
 
   bool open(bool is_list) {
     if (depth_ == 0) has_rows = is_list;
@@ -95,6 +99,7 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
   }
 
   const std::string& path_;
+  bool is_first_edition_;
   std::map<std::string, size_t> column_indices_;
   size_t current_ = 0;
   int depth_ = 0;
@@ -102,12 +107,13 @@ class JsonCollector final : public nlohmann::json_sax<Json> {
 
 class JsonFile final : public IndexedFile {
  public:
-  JsonFile(const TextFile& file, const Names& expected) : IndexedFile(file.path()) {
+  JsonFile(const TextFile& file, const ReadOptions& options, const Names& expected)
+      : IndexedFile(file.path()) {
     if (file.size() > kMaxJsonBytes) {
       refuse("{} is JSON of more than {} MiB, which is the limit. Save its table as CSV.", path(),
              kMaxJsonBytes >> 20);
     }
-    JsonCollector collector(path());
+    JsonCollector collector(path(), options.has_first_edition_cells);
     Json::sax_parse(file.read(0, file.size()), &collector);
     lists_ = std::move(collector.columns);
     rows_ = collector.rows;
@@ -156,8 +162,9 @@ bool starts_as_json(const TextFile& file) {
   return marks.starts_with("{\"") || marks.starts_with("[{") || marks.starts_with("[[");
 }
 
-std::unique_ptr<TableFile> open_json(const TextFile& file, const Names& expected) {
-  return std::make_unique<JsonFile>(file, expected);
+std::unique_ptr<TableFile> open_json(const TextFile& file, const ReadOptions& options,
+                                     const Names& expected) {
+  return std::make_unique<JsonFile>(file, options, expected);
 }
 
 }  // namespace lockstep::io

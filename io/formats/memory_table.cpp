@@ -8,7 +8,6 @@ namespace {
 struct TableRegistry {
   std::mutex mutex;
   std::map<std::string, std::shared_ptr<const TableFile>> by_path;
-  ParquetReader parquet_reader;
 };
 
 // The registry is never destroyed, as its tables may belong to an interpreter that has ended.
@@ -46,7 +45,8 @@ MemoryColumns MemoryColumns::of(const Table& table) {
     if (std::ranges::any_of(column.codes, is_invalid)) {
       refuse("column {} has a code that is no index of its levels.", quote(column.name));
     }
-    content.columns.push_back({{column.name, column.is_text ? kCategories : kCells},
+    const FileColumn::Kind of_numbers = column.is_date ? kDates : kCells;
+    content.columns.push_back({{column.name, column.is_text ? kCategories : of_numbers},
                                [&column](Block& /*holder*/, size_t first, size_t count) {
                                  return cells_of(column, first, count);
                                }});
@@ -98,20 +98,6 @@ std::shared_ptr<const TableFile> find_memory_table(const std::filesystem::path& 
         path.string());
   }
   return found->second;
-}
-
-void set_parquet_reader(ParquetReader reader) {
-  table_registry().parquet_reader = std::move(reader);
-}
-
-std::shared_ptr<const TableFile> open_parquet(const FileBytes& bytes) {
-  if (!table_registry().parquet_reader) {
-    refuse(
-        "{} is a Parquet file, which only the lockstep command of the Python package reads. "
-        "Install that, or save the table as CSV.",
-        bytes.path());
-  }
-  return std::make_shared<MemoryFile>(bytes.path(), table_registry().parquet_reader(bytes));
 }
 
 }  // namespace lockstep::io

@@ -1,7 +1,9 @@
 // This file lets a table in a program's memory stand in for a data file.
 #pragma once
 
-#include "io/file_bytes.hpp"
+#include <filesystem>
+#include <functional>
+
 #include "io/table_file.hpp"
 
 namespace lockstep::io {
@@ -49,11 +51,5 @@ class RegisteredTable {
 bool is_memory_path(const std::filesystem::path& path);
 // Throws InputError if that table is no longer registered.
 std::shared_ptr<const TableFile> find_memory_table(const std::filesystem::path& path);
-
-// lockstep has no Parquet library. A program that has one sets a reader, before it reads any file.
-using ParquetReader = std::function<MemoryColumns(const FileBytes&)>;
-void set_parquet_reader(ParquetReader reader);
-constexpr std::string_view kParquetSignature = "PAR1\x15";
-std::shared_ptr<const TableFile> open_parquet(const FileBytes& bytes);
 
 }  // namespace lockstep::io

@@ -110,7 +110,7 @@ class NumberListFile final : public TableFile {
     if (rows != header_.rows) refuse_count(rows);
     cuts.push_back(position);
     blocks_ = TextBlocks(std::move(cuts));
-    decimal_ = options.decimal.value_or(marks.decimal_mark());
+    number_format_.decimal = options.decimal.value_or(marks.decimal_mark());
     return outputs.holds;
   }
 

@@ -202,7 +202,9 @@ void add_field(ArrayLayout& layout, const NpyHeader::Field& field, const Names& 
   const ElementType type = field.type.value_or(ElementType{});
   const bool is_text =
       type.kind == ElementType::Kind::kBytes || type.kind == ElementType::Kind::kCodePoints;
-  const FileColumn::Kind readable = is_text ? kCategories : kCells;
+  FileColumn::Kind readable = is_text ? kText : kCells;
+  if (type.kind == ElementType::Kind::kTime) readable = kDates;
+  if (field.spelling.ends_with("b1")) readable = kBooleans;
   for (const std::string& name : names) {
     const FileColumn column{name, field.type ? readable : kUnreadable, false,
                             "NumPy's type " + field.spelling};
@@ -280,7 +282,7 @@ std::vector<ZipMember> arrays_of(const FileBytes& bytes, const std::optional<std
   });
   std::erase_if(members, [&](const ZipMember& member) { return !member.name.ends_with(kEnding); });
   if (members.empty()) {
-    refuse("{} is a zip archive or a spreadsheet. Save its table as CSV.", bytes.path());
+    refuse("{} is a zip archive, and neither .npz nor .xlsx. Save its table as CSV.", bytes.path());
   }
   for (ZipMember& member : members) member.name.resize(member.name.size() - kEnding.size());
   const Names names = names_of(members);

@@ -16,7 +16,8 @@ std::unique_ptr<TableFile> open_arff(TextFile file, const ReadOptions& options);
 
 bool starts_as_json(const TextFile& file);
 // Among lists of several lengths, it reads those that are as long as the `expected` columns.
-std::unique_ptr<TableFile> open_json(const TextFile& file, const Names& expected);
+std::unique_ptr<TableFile> open_json(const TextFile& file, const ReadOptions& options,
+                                     const Names& expected);
 
 // PROBEN1's .dt files (Prechelt, 1994) have seven lines of KEY=COUNT above the numbers.
 bool starts_as_proben(const TextFile& file);

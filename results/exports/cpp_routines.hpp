@@ -320,7 +320,22 @@ struct Part {
   List<Networks> networks;
 };
 
+// It is a date's distance in days from the middle of a period, or the period's whole days before it.
+struct CalendarPart {
+  std::size_t column;
+  double period, shift;  // in seconds
+  bool is_wave;
+
+  double of(double days) const {
+    if (is_missing(days, false)) return days;
+    const double seconds = std::floor(days * 86400 + 0.5) + shift;
+    const double within = seconds - period * std::floor(seconds / period);
+    return is_wave ? std::abs(within - period / 2) / 86400 : std::floor(within / 86400);
+  }
+};
+
 struct Model {
+  List<CalendarPart> calendar;  // These follow the event's numbers.
   List<Vocabulary> vocabularies;  // [category]
   List<Part> parts;
 };
@@ -328,9 +343,11 @@ struct Model {
 inline Prediction evaluate(const Model& model, const Event& event) {
   Ids ids;
   for (const std::string_view text : event.categories) ids.push_back(model.vocabularies.items[ids.size()].id_of(text));
+  std::vector<double> cells(event.numbers.begin(), event.numbers.end());
+  for (const CalendarPart& part : model.calendar) cells.push_back(part.of(cells[part.column]));
   Prediction total{};
   for (const Part& part : model.parts) {
-    const Inputs inputs = encode(part.preprocessing, event.numbers.data(), ids);
+    const Inputs inputs = encode(part.preprocessing, cells.data(), ids);
     for (const Networks& networks : part.networks) add_predictions(networks, embed(networks.embedding, inputs), total);
   }
   return total;

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "engine/preprocessing/calendar.hpp"
 #include "results/exports/cpp_literals.hpp"
 #include "results/exports/cpp_pools.hpp"
 
@@ -33,7 +34,15 @@ class CppTableWriter {
       const std::string inputs = preprocessing(*shared_.preprocessings[i]);
       parts.push_back(braced(inputs, list("Networks", groups[i])));
     }
-    const Names members{list("Vocabulary", vocabularies), list("Part", parts)};
+    Names calendar;
+    for (const int64_t date : shared_.dates) {
+      for (const engine::CalendarPart& part : engine::kCalendarParts) {
+        calendar.push_back(
+            braced(date, cpp_literal(part.period), cpp_literal(part.shift), part.is_wave));
+      }
+    }
+    const Names members{list("CalendarPart", calendar), list("Vocabulary", vocabularies),
+                        list("Part", parts)};
     constants_ += fmt::format("inline constexpr Model kModel{{{}}};\n", fmt::join(members, ", "));
     return {pools_.code(), std::move(constants_)};
   }
@@ -57,7 +66,7 @@ class CppTableWriter {
     return braced(pools_.add(characters), pools_.add(starts));
   }
 
-  std::string level_codes(size_t feature, Vocabulary::SortedTexts levels) {
+  std::string level_codes(size_t feature, const engine::Levels& levels) {
     return pools_.add(shared_.vocabularies[shared_.columns[feature]].codes(levels));
   }
 

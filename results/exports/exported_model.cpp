@@ -8,9 +8,9 @@ double float32_rounding(const engine::Scaling& scaling) {
 }
 
 // Returns every list of levels that a categorical feature has.
-std::vector<Vocabulary::SortedTexts> levels_of(
+std::vector<engine::Levels> levels_of(
     size_t feature, const std::vector<const engine::Preprocessing*>& preprocessings) {
-  std::vector<Vocabulary::SortedTexts> lists;
+  std::vector<engine::Levels> lists;
   for (const engine::Preprocessing* one : preprocessings) {
     lists.emplace_back(one->features.at(feature).levels);
     if (one->statistics == nullptr) continue;
@@ -43,7 +43,7 @@ size_t ExportedModel::weight_bytes() const {
 // A network may depend on the small difference of two dates, whatever their own spread.
 Names ExportedModel::features_beyond_float32(double fraction) const {
   Names names;
-  const std::vector<engine::Feature>& features = groups.front().encoding.preprocessing.features;
+  const auto features = groups.front().encoding.preprocessing.table_features();
   for (size_t i = 0; i < features.size(); ++i) {
     const auto is_rounded = [&](const engine::NetworkGroup& group) {
       const engine::Feature& feature = group.encoding.preprocessing.features.at(i);
@@ -72,8 +72,12 @@ SharedInputs::SharedInputs(const ExportedModel& model, const MissingValues& miss
     preprocessing_of.push_back(known - preprocessings.begin());
     if (known == preprocessings.end()) preprocessings.push_back(&own);
   }
+  widest = std::ranges::max(preprocessings, {},
+                            [](const engine::Preprocessing* one) { return one->features.size(); });
   size_t numbers = 0;
-  for (size_t feature = 0; feature < preprocessings.front()->features.size(); ++feature) {
+  for (size_t feature = 0; feature < widest->features.size(); ++feature) {
+    if (widest->has_calendar() && widest->features[feature].is_date)
+      dates.push_back(static_cast<int64_t>(numbers));
     columns.push_back(is_text(feature) ? vocabularies.size() : numbers++);
     if (!is_text(feature)) continue;
     vocabularies.emplace_back(levels_of(feature, preprocessings), missing.texts);

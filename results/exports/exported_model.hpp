@@ -29,13 +29,15 @@ struct ExportedModel {
 struct SharedInputs {
   std::vector<const engine::Preprocessing*> preprocessings;  // They all differ.
   std::vector<size_t> preprocessing_of;                      // [group]
+  const engine::Preprocessing* widest = nullptr;  // The features of any other are its first ones.
+  std::vector<int64_t> dates;  // The calendar parts of these numbers follow the last number.
   // [feature] This is its position among the numbers, or among the categories.
   std::vector<size_t> columns;
   std::vector<Vocabulary> vocabularies;  // [categorical feature]
 
   SharedInputs(const ExportedModel& model, const MissingValues& missing);
 
-  bool is_text(size_t feature) const { return preprocessings.front()->features[feature].is_text; }
+  bool is_text(size_t feature) const { return widest->features[feature].is_text; }
 };
 
 }  // namespace lockstep::results

@@ -14,7 +14,7 @@ struct MissingValues {
   Names texts;  // They apply to categories, unless one is a level.
 
   bool has_numbers_in(const engine::Feature& feature) const {
-    return !numbers.empty() && !feature.is_date;
+    return !numbers.empty() && !feature.is_date && !feature.is_calendar;
   }
 };
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
+#include "engine/preprocessing/calendar.hpp"
 #include "results/exports/onnx_inputs.hpp"
 
 namespace lockstep::results {
@@ -124,7 +125,8 @@ Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingVa
   for (const double sentinel : missing.numbers) {
     const bool is_rounded = type == OnnxGraph::kFloat && std::abs(sentinel) <= FLT_MAX;
     std::vector<double> sentinels;
-    for (const engine::Feature& feature : model.groups.front().encoding.preprocessing.features) {
+    for (const engine::Feature& feature :
+         model.groups.front().encoding.preprocessing.table_features()) {
       if (feature.is_text) continue;
       sentinels.push_back(is_rounded ? static_cast<float>(sentinel) : sentinel);
       if (!missing.has_numbers_in(feature)) sentinels.back() = NAN;
@@ -133,6 +135,27 @@ Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingVa
                                     graph.scalar(NAN), numbers});
   }
   return numbers;
+}
+
+// Appends what CalendarPart::of gives for each date.
+Tensor with_calendar(OnnxGraph& graph, const Tensor& numbers, const std::vector<int64_t>& dates) {
+  const auto with = [&](const char* operation, const Tensor& values, double number) {
+    return graph.apply(operation, {values, graph.scalar(number)});
+  };
+  const auto floor = [&](const Tensor& values) { return graph.apply("Floor", {values}); };
+  std::vector<Tensor> columns{numbers};
+  for (const int64_t date : dates) {
+    const Tensor exact = with("Mul", graph.columns_of(numbers, {date}), engine::CalendarPart::kDay);
+    for (const engine::CalendarPart& part : engine::kCalendarParts) {
+      const Tensor seconds = with("Add", floor(with("Add", exact, 0.5)), part.shift);
+      const Tensor start = with("Mul", floor(with("Div", seconds, part.period)), part.period);
+      Tensor within = graph.apply("Sub", {seconds, start});
+      if (part.is_wave) within = graph.apply("Abs", {with("Sub", within, part.period / 2)});
+      const Tensor days = with("Div", within, engine::CalendarPart::kDay);
+      columns.push_back(part.is_wave ? days : floor(days));
+    }
+  }
+  return graph.concatenate(columns);
 }
 
 }  // namespace
@@ -155,11 +178,13 @@ std::string onnx_file(const engine::Model& model, const MissingValues& missing, 
   }
 
   const SharedInputs shared(exported, missing);
-  OnnxLookups lookups(graph, shared, numbers, categories);
+  const Tensor all_numbers = with_calendar(graph, numbers, shared.dates);
+  OnnxLookups lookups(graph, shared, all_numbers, categories);
   std::vector<OnnxInputs> inputs;
   inputs.reserve(shared.preprocessings.size());
   for (const engine::Preprocessing* one : shared.preprocessings) {
-    inputs.push_back(add_preprocessing(graph, *one, numbers, lookups));
+    inputs.push_back(
+        add_preprocessing(graph, *one, one->has_calendar() ? all_numbers : numbers, lookups));
   }
   Tensor total;
   for (size_t i = 0; i < exported.groups.size(); ++i) {

@@ -1,5 +1,7 @@
 #include "results/exports/onnx_inputs.hpp"
 
+#include <cfloat>
+
 namespace lockstep::results {
 namespace {
 
@@ -87,7 +89,8 @@ class InputBuilder {
     const Tensor is_missing = graph_.is_nan(given);
     const Tensor missing = graph_.cast(is_missing, OnnxGraph::kDouble);
     const Tensor present = graph_.apply("Sub", {graph_.scalar(1), missing});
-    const Tensor filled = graph_.apply("Where", {is_missing, graph_.scalar(0), given});
+    const Tensor filled = graph_.clip(graph_.apply("Where", {is_missing, graph_.scalar(0), given}),
+                                      -DBL_MAX, DBL_MAX);
     const Tensor centred =
         graph_.apply("Sub", {filled, for_each_number([](const engine::NumericTransform& map) {
                                return map.scaling.offset;

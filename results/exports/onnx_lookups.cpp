@@ -9,7 +9,8 @@ using Tensor = OnnxGraph::Tensor;
 
 bool is_whole_number(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos &&
+         (text.size() == 1 || text[0] != '0');
 }
 
 // ONNX cannot parse text as a file's reader does, so the usual other spellings are listed too: 03,
@@ -67,7 +68,7 @@ OnnxLookups::OnnxLookups(OnnxGraph& graph, const SharedInputs& shared, Tensor nu
   }
 }
 
-Tensor OnnxLookups::level_codes(size_t feature, Vocabulary::SortedTexts levels) {
+Tensor OnnxLookups::level_codes(size_t feature, const engine::Levels& levels) {
   const size_t column = shared_.columns[feature];
   const Tensor codes = graph_.constant(shared_.vocabularies[column].codes(levels));
   return graph_.cast(graph_.apply("Gather", {codes, ids_[column]}), OnnxGraph::kInt64);

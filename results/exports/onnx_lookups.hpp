@@ -19,7 +19,7 @@ class OnnxLookups {
               const Tensor& categories);
 
   // Returns what Vocabulary::codes gives for a feature's cells, as [row][1] in int64.
-  Tensor level_codes(size_t feature, Vocabulary::SortedTexts levels);
+  Tensor level_codes(size_t feature, const engine::Levels& levels);
   // Returns the table's inputs as [row][input].
   Tensor statistics(const engine::TargetStatistics& all, const engine::KeyTable& table);
 

@@ -158,6 +158,7 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
   for (const engine::Feature& feature : group.encoding.preprocessing.features) {
     note(feature.is_text, "the categories of column " + quote(feature.name));
     note(feature.had_missing, "the missing values of column " + quote(feature.name));
+    note(feature.is_calendar, "the weekday and season of a date, which dates: number leaves out");
     note(feature.map.clips_smoothly, "scaling: robust");
     note(!feature.map.knots.empty(), "scaling: quantile");
     note(!feature.map.edges.empty(), "embedding_bins");

@@ -6,7 +6,7 @@
 namespace lockstep::results {
 namespace {
 
-void merge_into(Names& texts, Vocabulary::SortedTexts more) {
+void merge_into(Names& texts, const Names& more) {
   if (std::ranges::includes(texts, more)) return;
   Names merged;
   std::ranges::set_union(texts, more, std::back_inserter(merged));
@@ -15,21 +15,24 @@ void merge_into(Names& texts, Vocabulary::SortedTexts more) {
 
 }  // namespace
 
-Vocabulary::Vocabulary(std::span<const SortedTexts> lists, Names missing) {
-  for (const SortedTexts levels : lists) merge_into(texts_, levels);
+Vocabulary::Vocabulary(std::span<const engine::Levels> lists, Names missing) {
+  for (const engine::Levels& levels : lists) merge_into(texts_, levels.names());
   missing.emplace_back();
   std::ranges::set_difference(std::set(missing.begin(), missing.end()), texts_,
                               std::back_inserter(missing_));
-  merge_into(texts_, missing_);
+  std::set<std::string> spellings(missing_.begin(), missing_.end());
+  for (const std::string& text : texts_) {
+    const double number = parse_number(text).value_or(NAN);
+    if (std::abs(number) < 0x1p53 && shortest(number) != text) spellings.insert(shortest(number));
+  }
+  merge_into(texts_, {spellings.begin(), spellings.end()});
 }
 
-std::vector<int32_t> Vocabulary::codes(SortedTexts levels) const {
+std::vector<int32_t> Vocabulary::codes(const engine::Levels& levels) const {
   const auto other = static_cast<int32_t>(levels.size());
   std::vector<int32_t> codes(texts_.size() + 1, other);
-  int32_t next = 0;
-  for (size_t id = 0; id < texts_.size() && next < other; ++id) {
-    if (texts_[id] == levels[next]) codes[id] = next++;
-  }
+  for (size_t id = 0; id < texts_.size(); ++id)
+    codes[id] = static_cast<int32_t>(levels.find(texts_[id]));
   for (const std::string& text : missing_) {
     codes[std::ranges::lower_bound(texts_, text) - texts_.begin()] = other + 1;
   }

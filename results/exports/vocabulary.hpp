@@ -4,22 +4,21 @@
 
 #include <span>
 
-#include "base/text/text.hpp"
+#include "engine/preprocessing/levels.hpp"
 
 namespace lockstep::results {
 
 // A text's id is its position in texts(). Every other text has the id texts().size().
 class Vocabulary {
  public:
-  using SortedTexts = std::span<const std::string>;
-
-  // Empty text and each of `missing` mean a missing value, unless one of the lists has it.
-  Vocabulary(std::span<const SortedTexts> lists, Names missing);
+  // Empty text and each of `missing` mean a missing value, unless one of the lists has it. A
+  // level that is a number also brings its shortest spelling.
+  Vocabulary(std::span<const engine::Levels> lists, Names missing);
 
   const Names& texts() const { return texts_; }
-  // Returns each id's code under one of the lists. That is its position there, or levels.size() for
-  // any other text, or levels.size() + 1 for a missing value.
-  std::vector<int32_t> codes(SortedTexts levels) const;
+  // Returns each id's code under one of the lists. That is what Levels::find gives, or
+  // levels.size() + 1 for a missing value.
+  std::vector<int32_t> codes(const engine::Levels& levels) const;
 
  private:
   Names texts_, missing_;  // Both are sorted.

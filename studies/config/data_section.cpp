@@ -61,6 +61,11 @@ SplitSpec read_split(const Node& section, const DataSpec& spec) {
     split.by = static_cast<SplitBy>(i + 1);
     split.column = *node;
   }
+  if (const Node* node = section.find("shuffle")) {
+    split.shuffles = node->boolean();
+    if (split.shuffles && split.column && split.by == SplitBy::kTime)
+      node->fail("{} splits the events already. Keep one.", split.column->key);
+  }
   return split;
 }
 
@@ -68,6 +73,7 @@ Json split_json(const SplitSpec& split) {
   Json json =
       split.folds > 0 ? Json{{"folds", split.folds}} : Json{{"validation", split.validation}};
   json["test"] = split.test;
+  if (split.shuffles) json["shuffle"] = true;
   if (split.column) {
     json[split_column_keys()[static_cast<size_t>(split.by) - 1]] = split.column->text;
   }
@@ -138,6 +144,16 @@ void add_reading_keys(const io::ReadOptions& reading, Json& json) {
 
 }  // namespace
 
+io::ColumnSchema read_column_type(const Node& node) {
+  const std::optional<io::ColumnSchema> schema = io::ColumnSchema::parse(node.scalar());
+  if (!schema) {
+    node.expected(
+        "number, category, date, boolean, identifier or text. A unit may follow number, and dmy, "
+        "mdy or ymd may follow date");
+  }
+  return *schema;
+}
+
 void read_file_options(const Node& data, io::ReadOptions& options) {
   if (const Node* node = data.find("header")) options.header = node->boolean();
   if (const Node* node = data.find("delimiter")) options.delimiter = read_delimiter(*node);
@@ -172,6 +188,12 @@ DataSpec read_data_section(const Node& data, const engine::DataRequirements& req
                 .categorical = scalars_under(data, "categorical", false),
                 .spectators = scalars_under(data, "spectators", false)};
   read_file_options(data, spec.reading);
+  if (const Node* node = data.find("types")) {
+    if (!node->is_map())
+      node->expected("a map from columns to their types, such as {zip: category}");
+    spec.types = node->children;
+    std::ranges::for_each(spec.types, read_column_type);
+  }
 
   spec.split = read_split(data.section("split"), spec);
   if (const Node* node = data.find("weight")) spec.weight = *node;
@@ -210,13 +232,11 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const engine::Events
   }
   if (target.is_binary()) json["signal"] = target.classes[target.signal];
   if (requirements.features.empty()) json["features"] = names_of(events.train.features.columns);
-  for (const Column& column : events.train.features.columns) {
-    if (column.is_text) json["categorical"].push_back(column.name);
-  }
+  for (const auto& [name, schema] : file.types) json["types"][name] = schema.text();
   for (const Node& spectator : spec.spectators) json["spectators"].push_back(spectator.text);
   if (spec.weight) json["weight"] = spec.weight->text;
   if (spec.cut) json["cut"] = spec.cut->text;
-  if (spec.exact_classes) json["exact_classes"] = true;
+  if (spec.exact_classes) json["exact_classes"] = *spec.exact_classes;
   if (spec.copies && requirements.holds_out) {
     json["copies"] = copies_names()[static_cast<size_t>(*spec.copies)];
   }

@@ -22,6 +22,7 @@ struct SplitSpec {
   int folds = 0;
   SplitBy by = SplitBy::kRandom;
   std::optional<Node> column;
+  bool shuffles = false;  // If it is set, rows in the order of a date are not split by it.
   bool is_given = false;  // If it is false, a file's own split holds.
 };
 
@@ -33,11 +34,12 @@ struct DataSpec {
   SplitSpec split;
   io::ReadOptions reading;
   std::vector<Node> target, features, ignore, categorical, spectators;
+  std::vector<Node> types;  // Each has a column as its name.
   std::optional<Node> weight, cut, signal;
   std::optional<engine::Task> task;
   std::optional<NegativeWeights> negative_weights;
   bool balance_classes = false;
-  bool exact_classes = false;
+  std::optional<bool> exact_classes;
   std::optional<Copies> copies;
   std::vector<Extent> ranges;  // They are copied from DataRequirements.
   engine::Edition edition = engine::kLatestEdition;
@@ -50,10 +52,13 @@ struct FileFacts {
   size_t columns = 0;  // It counts all columns of the first file.
   Names target_columns;
   bool has_own_split = false;
+  io::Schema types;
   size_t copies = 0;  // It counts the rows that repeat another, and stay with it.
 };
 
 DataSpec read_data_section(const Node& data, const engine::DataRequirements& requirements);
+// Throws InputError unless the node is a type, perhaps with a format.
+io::ColumnSchema read_column_type(const Node& node);
 // Changes the options that `data` gives, and leaves the others.
 void read_file_options(const Node& data, io::ReadOptions& options);
 

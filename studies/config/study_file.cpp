@@ -94,6 +94,7 @@ Study read_settings(const Node& root) {
   study.data = read_data_section(root.get("data"), study.spec().data);
   study.data.edition = edition_of(root);
   study.data.reading.skips_hashed_rows = study.data.edition == engine::Edition::kFirst;
+  study.data.reading.has_first_edition_cells = study.data.edition == engine::Edition::kFirst;
   if (!study.spec().data.needs_validation && study.data.split.by == SplitBy::kTime &&
       study.data.edition != engine::Edition::kFirst) {
     study.data.split.validation = 0;
@@ -146,7 +147,7 @@ engine::Edition edition_of(const Node& root) {
   return static_cast<engine::Edition>(node->integer(1, static_cast<int>(engine::kLatestEdition)));
 }
 
-RawDataset read_study_dataset(const Node& root, const Warn& warn) {
+RawDataset read_study_dataset(Node& root, const Warn& warn) {
   Study study = read_settings(root);
   read_search_and_final(root, study,
                         [](const std::string&) {});  // A typo need not wait for a long file.
@@ -163,6 +164,8 @@ RawDataset read_study_dataset(const Node& root, const Warn& warn) {
       read_raw_dataset(study.data, task_implied_by_objective(root, *study.family),
                        [&](const std::string& sentence) { warn(warnings.emplace_back(sentence)); });
   raw.warnings = std::move(warnings);
+  if (raw.ordering_date)
+    set_default(root, "data.split.time", *raw.ordering_date, "the order of the rows");
   return raw;
 }
 
@@ -181,7 +184,7 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
     keep_first_edition_metrics(study.objectives, raw.target.cuts);
   }
   study.warnings = raw.warnings;
-  study.file = {raw.file_columns, raw.target_columns, raw.has_own_split};
+  study.file = {raw.file_columns, raw.target_columns, raw.has_own_split, raw.types};
   const Node space = root.section("space");
   const Node* embedding = space.find("category_embedding");
   const LoadOptions options{.seed = study.search.seed,
@@ -226,8 +229,9 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
   }
 }
 
-Study read_study(const Node& root, const std::string& default_name, const Warn& warn) {
-  Study study = split_study(root, default_name, read_study_dataset(root, warn), warn);
+Study read_study(Node root, const std::string& default_name, const Warn& warn) {
+  RawDataset raw = read_study_dataset(root, warn);
+  Study study = split_study(root, default_name, std::move(raw), warn);
   read_plan(root, study, warn);
   return study;
 }

@@ -1,5 +1,6 @@
 #include "studies/dataset/column_roles.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "io/expression/expression.hpp"
@@ -57,7 +58,6 @@ std::set<std::string> reserved_columns(const DataSpec& spec, const ColumnRoles& 
   const io::TableFile& first = *sources.front().file;
   for (const std::string& target : roles.targets) add_parts(target, first);
   if (roles.weight) add_parts(*roles.weight, first);
-  if (roles.split) names.insert(*roles.split);
   names.insert(roles.spectators.begin(), roles.spectators.end());
   size_t source = 0;
   for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
@@ -98,7 +98,48 @@ Names other_columns(const std::set<std::string>& taken, std::span<const io::RowS
   return io::scalar_columns(first, features, warn);
 }
 
+Node key_as_reference(Node entry) {
+  entry.text = entry.name;
+  return entry;
+}
+
+io::Schema given_types(const DataSpec& spec, std::span<const io::RowSource> sources) {
+  const io::TableFile& first = *sources.front().file;
+  io::Schema types;
+  for (const Node& reference : spec.categorical)
+    types[resolve(reference, first)] = {io::ColumnType::kCategory};
+  for (const Node& type : spec.types) {
+    // A sample's own cut may read a column that the first file lacks.
+    const bool is_column = std::ranges::any_of(
+        sources, [&](const io::RowSource& source) { return source.file->has(type.name); });
+    types[is_column ? type.name : resolve(key_as_reference(type), first)] = read_column_type(type);
+  }
+  return types;
+}
+
 }  // namespace
+
+void join_split_names(DataSpec& spec, const io::TableFile& file) {
+  const auto parts_of = [](const std::string& name) {
+    Names parts;
+    for (const auto part : std::views::split(name, ','))
+      parts.emplace_back(trim(std::string(part.begin(), part.end())));
+    return parts;
+  };
+  for (const std::string& name : file.names()) {
+    if (name.find(',') == std::string::npos) continue;
+    const Names parts = parts_of(name);
+    if (std::ranges::all_of(parts, [&](const std::string& part) { return file.has(part); }))
+      continue;
+    for (std::vector<Node>* list :
+         {&spec.target, &spec.features, &spec.ignore, &spec.categorical, &spec.spectators}) {
+      const auto found = std::ranges::search(*list, parts, {}, &Node::text);
+      if (found.empty()) continue;
+      found.front().text = name;
+      list->erase(found.begin() + 1, found.end());
+    }
+  }
+}
 
 Names named_columns(const DataSpec& spec) {
   Names names;
@@ -132,15 +173,23 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> so
   RoleChecker checker(first);
   ColumnRoles roles{.targets = checker.take_all(spec.target)};
   if (spec.weight) roles.weight = checker.take(*spec.weight);
-  const Names ignored = checker.take_all(spec.ignore);
+  Names ignored = checker.take_all(spec.ignore);
   for (size_t i = 0; i < ignored.size(); ++i) {
     if (!first.has(ignored[i])) spec.ignore[i].fail("{}", first.explain_absence(ignored[i]));
   }
-  // The column to split by is no feature unless data.features lists it.
+  roles.types = given_types(spec, sources);
+  for (const Node& type : spec.types) {
+    const Node column = key_as_reference(type);
+    if (read_column_type(type).is_left_out() && !contains(ignored, column.text))
+      ignored.push_back(checker.take(column));
+  }
   if (spec.split.column) roles.split = resolve(*spec.split.column, first);
   if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {
     checker.take(*spec.split.column);
   }
+  // The column to split by is no feature unless data.features lists it, or it turns out to be a
+  // date.
+  if (roles.split && spec.split.by != SplitBy::kTime) ignored.push_back(*roles.split);
   roles.spectators = RoleChecker(first).take_all(spec.spectators);
   roles.features =
       spec.features.empty()
@@ -148,9 +197,6 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> so
           : checker.take_all(spec.features);
   if (roles.features.empty()) {
     refuse("{} has no column left to learn from. It has: {}.", first.path(), join(first.names()));
-  }
-  for (const Node& reference : spec.categorical) {
-    roles.categorical.push_back(resolve(reference, first));
   }
   return roles;
 }

@@ -8,12 +8,16 @@ namespace lockstep::studies {
 
 // Each is a column's name, or an expression.
 struct ColumnRoles {
-  Names targets, features, categorical, spectators;
+  Names targets, features, spectators;
+  io::Schema types;  // The study gives these.
   std::optional<std::string> weight, split;
 };
 
 // Returns the columns that the study gives by name, which a header must therefore hold.
 Names named_columns(const DataSpec& spec);
+
+// A flag's list is cut at its commas. This joins the parts again where they make a column's name.
+void join_split_names(DataSpec& spec, const io::TableFile& file);
 
 // Positions, and the default of "all other columns", refer to the first file.
 ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> sources,

@@ -11,7 +11,8 @@ namespace {
 // Integers too long for a double are identifiers, so they are read again as text.
 void keep_long_integers(Column& column, const io::RowSource& source,
                         const io::ReadOptions& options) {
-  if (column.is_text || column.size() == 0 || !source.file->has(column.name)) return;
+  if (column.is_text || column.is_date || column.size() == 0 || !source.file->has(column.name))
+    return;
   const auto is_whole = [](double value) { return !(std::abs(value - std::floor(value)) > 0); };
   if (!std::ranges::all_of(column.numbers, is_whole)) return;
   if (const auto [low, high] = extent_of(column.numbers);
@@ -36,8 +37,10 @@ std::shared_ptr<const io::TableFile> open_with_overrides(const std::string& addr
   root.allow_only({"data"});
   const Node data = root.section("data");
   data.allow_only({"format", "encoding", "header", "skip_lines", "delimiter", "decimal", "missing",
-                   "tree", "labels"});
+                   "tree", "labels", "types"});
   read_file_options(data, options);
+  const Node types = data.section("types");
+  for (const Node& type : types.children) options.types[type.name] = read_column_type(type);
   io::TableAddress table = io::TableAddress::parse(address);
   if (std::error_code absent;
       address.find('*') != std::string::npos && !std::filesystem::exists(table.path, absent)) {
@@ -68,7 +71,7 @@ Table read_for_converting(const ConvertRequest& request, const Warn& warn) {
     if (!request.columns.empty() && find_named(requests, name) != nullptr) {
       refuse("--column: {} is given twice.", quote(name));
     }
-    requests.push_back({.name = name, .max_levels = INT32_MAX});
+    requests.push_back({.name = name, .allows_infinite = true, .max_levels = INT32_MAX});
   }
   Table table = io::read_rows({&source, 1}, requests, options, warn).table;
   for (Column& column : table.columns) keep_long_integers(column, source, options);

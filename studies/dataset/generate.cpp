@@ -17,7 +17,7 @@ Table generate_from_columns(const ColumnSource& source, size_t count, uint64_t s
   }
   const io::ReadOptions options{.encoding = source.encoding};
   const io::RowSource rows{io::open_table(io::TableAddress::parse(source.file), options, names)};
-  const auto [table, origins] = io::read_rows({&rows, 1}, requests, options, warn);
+  const auto [table, origins, types] = io::read_rows({&rows, 1}, requests, options, warn);
   std::vector<double> weights;
   if (source.weight) weights = table.columns.back().numbers.doubles();
   for (size_t row = 0; row < weights.size(); ++row) {

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <ranges>
 
-#include "base/system/parallel.hpp"
 #include "io/columns/cell.hpp"
 #include "studies/dataset/checks/duplicates.hpp"
 #include "studies/dataset/checks/identifiers.hpp"
-#include "studies/dataset/column_roles.hpp"
+#include "studies/dataset/feature_choice.hpp"
 #include "studies/dataset/observable_cuts.hpp"
 #include "studies/dataset/row_keys.hpp"
 #include "studies/dataset/targets.hpp"
@@ -42,8 +41,8 @@ struct OpenFiles {
 };
 
 // The features come first, then the targets.
-std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles,
-                                            std::optional<engine::Task> task) {
+std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles, const DataSpec& spec) {
+  const std::optional<engine::Task> task = declared_task(spec);
   std::vector<io::ColumnRequest> requests;
   for (const std::string& name : roles.features) {
     if (task == engine::Task::kDensity) {
@@ -52,18 +51,25 @@ std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles,
                           .text_hint = "leave the column out: this model takes only numbers"});
       continue;
     }
+    const bool may_drop = spec.features.empty() && spec.edition != engine::Edition::kFirst;
+    // The column to split by is read again for that, and any text in it is refused there.
+    const bool has_no_limit = (may_drop && has_identifier_name(name)) || name == roles.split;
     requests.push_back({.name = name,
-                        .type = contains(roles.categorical, name) ? Type::kText : Type::kInferred,
-                        .text_hint = "list the column under data.categorical"});
+                        .text_hint = "list the column under data.categorical",
+                        .allows_infinite = true,
+                        .omits_free_text = may_drop,
+                        .max_levels = has_no_limit ? INT32_MAX : io::kMaxLevels});
   }
   for (const std::string& name : roles.targets) {
     // A sentinel such as 0 may well be a class too, so find_labelled_rows decides.
     io::ColumnRequest& request =
         requests.emplace_back(io::ColumnRequest{name, Type::kInferred, false});
     request.is_label = true;
-    request.parses_booleans = task.has_value();  // Otherwise true and false name the classes.
     const bool has_numbers = task == engine::Task::kRegression || roles.targets.size() > 1;
-    if (task) request.type = has_numbers ? Type::kNumbers : Type::kText;
+    const std::optional<io::ColumnSchema> given = io::schema_of(roles.types, name);
+    if (task)
+      request.type =
+          has_numbers || (given && given->is_plain_number()) ? Type::kNumbers : Type::kText;
     if (!task) request.text_hint = "set data.task to classification";
   }
   return requests;
@@ -160,11 +166,14 @@ void default_targets(const io::TableFile& file, DataSpec& spec) {
   }
 }
 
-Column class_of_each_row(const DataFiles& files, const io::RowOrigins& origins) {
+Column class_of_each_row(const DataFiles& files, const io::RowOrigins& origins,
+                         const DataSpec& spec) {
+  const auto spell =
+      spec.edition == engine::Edition::kFirst ? io::first_edition_category : io::as_category;
   Column column{.name = "class", .is_text = true};
   column.codes.reserve(origins.size());
   for (size_t file = 0; file < files.size(); ++file) {
-    column.levels.push_back(io::as_category(files[file].class_name.value_or("")));
+    column.levels.push_back(spell(files[file].class_name.value_or(""), '.'));
     column.codes.resize(origins.first_row(file + 1), static_cast<int>(file));
   }
   return column;
@@ -244,33 +253,9 @@ void drop_left_out(io::Rows& read, size_t features, RawDataset& raw) {
   raw.all.weights.resize(kept.size());
 }
 
-// Identifiers stay if there is no other feature. Returns whether any was dropped.
-bool drop_identifiers(RawDataset& raw, const FirstRows& equal, const io::RowOrigins& origins,
-                      const DataSpec& spec, const ColumnRoles& roles, const Warn& warn) {
-  std::vector<Column>& columns = raw.all.features.columns;
-  Names found(columns.size());
-  in_parallel(columns.size(), columns.size() * origins.size() * sizeof(double), [&](size_t i) {
-    if (contains(roles.categorical, columns[i].name)) return;
-    if (is_identifier(columns[i], equal, origins, spec.files.size())) found[i] = columns[i].name;
-  });
-  std::erase(found, "");
-  if (found.empty() || found.size() == columns.size()) return false;
-  for (const std::string& name : found) {
-    warn(fmt::format(
-        "column {} is an identifier, which names or counts the rows, and is left out. To use it, "
-        "list it under data.features or tune's --features.",
-        quote(name)));
-  }
-  for (Table* table : {&raw.all.features, &raw.left_out_features}) {
-    std::erase_if(table->columns, [&](const Column& one) { return contains(found, one.name); });
-  }
-  return true;
-}
-
-void read_split_keys(const OpenFiles& files, const std::string& column, const DataSpec& spec,
-                     size_t first_test_row, RawDataset& raw) {
+void read_split_keys(const OpenFiles& files, const std::string& column, SplitBy by,
+                     const DataSpec& spec, size_t first_test_row, RawDataset& raw) {
   const std::span sources(files.sources);
-  const SplitBy by = spec.split.by;
   raw.split_keys.keys =
       read_row_keys(sources.first(spec.files.size()), column, by, spec.reading, raw.left_out);
   const auto tests = sources.last(spec.test_files.size());
@@ -293,7 +278,7 @@ void take_roles(io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
   std::ranges::move(std::span(columns).last(roles.spectators.size()),
                     std::back_inserter(raw.all.spectators.columns));
   columns.resize(columns.size() - roles.spectators.size());
-  if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins));
+  if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins, spec));
   if (spec.task != engine::Task::kDensity) {
     Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), raw.target.task,
                                 read.origins, spec, warn);
@@ -333,15 +318,14 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
 RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, const Warn& warn) {
   const OpenFiles files(spec);
   default_targets(files.first(), spec);
-  const ColumnRoles roles = assign_roles(spec, files.sources, warn);
+  join_split_names(spec, files.first());
+  ColumnRoles roles = assign_roles(spec, files.sources, warn);
+  spec.reading.types = roles.types;
   check_cuts(files, spec, warn);
   const bool is_first_edition = spec.edition == engine::Edition::kFirst;
   const bool picks_features = spec.features.empty() && !is_first_edition;
 
-  std::vector<io::ColumnRequest> requests = requests_for(roles, declared_task(spec));
-  for (io::ColumnRequest& request : std::span(requests).first(roles.features.size())) {
-    if (picks_features && has_identifier_name(request.name)) request.max_levels = INT32_MAX;
-  }
+  std::vector<io::ColumnRequest> requests = requests_for(roles, spec);
   for (const std::string& name : roles.spectators) {
     requests.push_back(
         {.name = name, .type = Type::kNumbers, .text_hint = "take it off data.spectators"});
@@ -350,6 +334,8 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
   requests.insert(requests.end(), factors.begin(), factors.end());
   io::Rows read = io::read_rows(files.sources, requests, spec.reading, warn);
   check_row_counts(files, spec, read.origins, warn);
+  drop_by_type(read, roles, spec, warn);
+  spec.reading.types = read.types;
 
   RawDataset raw{.target = {engine::Task::kDensity},
                  .target_columns = roles.targets,
@@ -359,6 +345,15 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
                                  read.origins, spec.reading);
   columns.resize(columns.size() - factors.size());
   choose_rows(read, roles, spec, hint, raw, warn);
+  const bool has_labels = raw.target.task == engine::Task::kClassification &&
+                          roles.targets.size() == 1 && !is_first_edition;
+  if (has_labels)
+    read.types[roles.targets[0]] =
+        spell_labels(columns[roles.features.size()], files.sources, roles, spec);
+  for (const auto& [name, schema] : read.types) {
+    if (!schema.is_plain_number() || (has_labels && name == roles.targets[0]))
+      raw.types[name] = schema;
+  }
   locate_samples(files, read.origins, spec, raw);
   const size_t first_test_row =
       read.origins.first_row(files.sources.size() - spec.test_files.size());
@@ -375,7 +370,14 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
   for (size_t row = 0; row < split_keys.strata.size() && !raw.target.classes.empty(); ++row) {
     split_keys.strata[row] = static_cast<uint16_t>(raw.all.targets[row]);
   }
-  if (roles.split) read_split_keys(files, *roles.split, spec, first_test_row, raw);
+  if (roles.split) {
+    read_split_keys(files, *roles.split, spec.split.by, spec, first_test_row, raw);
+  } else if (!is_first_edition && !spec.split.shuffles && !raw.has_own_split &&
+             spec.task != engine::Task::kDensity) {
+    raw.ordering_date = find_ordering_date(raw.all.features, split_keys.strata.size(), warn);
+  }
+  if (raw.ordering_date)
+    read_split_keys(files, *raw.ordering_date, SplitBy::kTime, spec, first_test_row, raw);
   if (spec.copies == Copies::kApart && !picks_features) return raw;
   FirstRows equal = first_equal_rows(raw.all.features);
   // Dropping one identifier can reveal copies, and with them another identifier that they share.

@@ -9,6 +9,8 @@ struct RawDataset {
   engine::Target target;
   Names target_columns;  // Several columns may mark one class each.
   engine::Sample all;
+  io::Schema types;  // It has a classification's target, and each column that is no plain number.
+  std::optional<std::string> ordering_date;  // The rows are in its order, and so are split by it.
   SplitKeys split_keys;
   std::vector<uint64_t> test_keys;  // These are SplitKeys::keys for the test files.
   bool has_own_split = false;       // If set, the file's training rows are not split again.

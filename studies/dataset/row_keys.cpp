@@ -25,9 +25,8 @@ std::vector<uint64_t> read_row_keys(std::span<const io::RowSource> sources,
   using enum io::ColumnRequest::Type;
   io::ColumnRequest request{column, by == SplitBy::kTime ? kNumbers : kText};
   request.max_levels = INT32_MAX;
-  if (by == SplitBy::kTime) request.text_hint = "write all dates as in 2024-03-01";
   if (by == SplitBy::kEventNumber) request.type = kVerbatim;
-  const auto [table, origins] =
+  const auto [table, origins, types] =
       io::read_rows(sources, {request}, options, [](const std::string&) {});
   const Column& cells = table.columns.front();
   std::vector<uint64_t> keys;

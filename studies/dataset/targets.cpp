@@ -33,9 +33,12 @@ engine::Task guess_task(const Column& column, const std::vector<bool>& is_used, 
 
 int find_signal(const Node& signal, const Names& classes) {
   std::string name = io::as_category(signal.scalar());
-  for (const std::string& one : classes) {
-    if (!contains(classes, name) && plain_spelling(one) == plain_spelling(name)) name = one;
-  }
+  const auto plain = [](const std::string& text) {
+    return plain_spelling(io::first_edition_category(text));
+  };
+  const auto is_alike = [&](const std::string& one) { return plain(one) == plain(name); };
+  if (!contains(classes, name) && std::ranges::count_if(classes, is_alike) == 1)
+    name = *std::ranges::find_if(classes, is_alike);
   if (!contains(classes, name)) {
     signal.fail("there is no class {}. {}", quote(name), suggest(name, classes));
   }
@@ -138,8 +141,8 @@ Labels read_quantities(std::span<Column> columns, size_t rows) {
   return labels;
 }
 
-// Gives all texts with one plain spelling their commonest form, and warns of that.
-void merge_spellings(Column& column, const Warn& warn) {
+// Warns of texts with one plain spelling, and gives them their commonest form if `merges` is set.
+void compare_spellings(Column& column, bool merges, const Warn& warn) {
   std::vector<size_t> rows(column.levels.size());
   for (const int code : column.codes) ++rows[code];
   std::map<std::string, size_t> commonest;
@@ -150,15 +153,28 @@ void merge_spellings(Column& column, const Warn& warn) {
   Names changes;
   for (size_t level = 0; level < rows.size(); ++level) {
     const size_t best = commonest.at(plain_spelling(column.levels[level]));
-    if (best == level) continue;
+    if (column.levels[best] == column.levels[level] || rows[level] == 0) continue;
     changes.push_back(fmt::format("{} as {} in {}", quote(column.levels[level]),
                                   quote(column.levels[best]), counted(rows[level], "row")));
-    column.levels[level] = column.levels[best];
+    if (merges) column.levels[level] = column.levels[best];
   }
   if (changes.empty()) return;
-  warn(fmt::format(
-      "column {}: read {}. If they are different classes, set data.exact_classes to true.",
-      quote(column.name), join(changes, 5)));
+  if (merges) {
+    warn(fmt::format(
+        "column {}: read {}. If they are different classes, set data.exact_classes to true.",
+        quote(column.name), join(changes, 5)));
+  } else {
+    warn(
+        fmt::format("column {} has classes that differ only in case or spacing. To read {}, set "
+                    "data.exact_classes to false.",
+                    quote(column.name), join(changes, 5)));
+  }
+}
+
+bool is_text_in_files(const std::string& name, std::span<const io::RowSource> sources) {
+  const io::TableFile& file = *sources.front().file;
+  return file.has(name) &&
+         file.columns()[file.position_of(name)].kind == io::FileColumn::Kind::kText;
 }
 
 }  // namespace
@@ -231,11 +247,47 @@ LabelledRows find_labelled_rows(std::span<const Column> columns, const std::vect
   return rows;
 }
 
+io::ColumnSchema spell_labels(Column& column, std::span<const io::RowSource> sources,
+                              const ColumnRoles& roles, const DataSpec& spec) {
+  using enum io::ColumnType;
+  if (!column.is_text) {
+    const auto has_fraction = [](double value) { return value > std::floor(value); };
+    if (spec.reading.types.at(column.name).is_plain_number() &&
+        std::ranges::none_of(column.numbers, has_fraction))
+      return {kNumber};
+    const io::ColumnRequest request{column.name, io::ColumnRequest::Type::kText, false};
+    column = std::move(io::read_rows(sources, {request}, spec.reading, [](const std::string&) {
+                       }).table.columns[0]);
+  }
+  Names& levels = column.levels;
+  const std::optional<io::ColumnSchema> given = io::schema_of(roles.types, column.name);
+  if (given ? given->type == kCategory : is_text_in_files(column.name, sources)) return {kCategory};
+  if (std::ranges::all_of(
+          levels, [](const std::string& level) { return io::parse_boolean(level).has_value(); })) {
+    std::map<std::optional<bool>, std::string> first;
+    for (std::string& level : levels)
+      level = first.try_emplace(io::parse_boolean(level), level).first->second;
+    return {kBoolean};
+  }
+  Names plain;
+  plain.reserve(levels.size());
+  for (const std::string& level : levels) plain.push_back(io::with_plain_integers(level));
+  const auto is_shortest = [](const std::string& level) {
+    const std::optional<double> number = parse_number(level);
+    return number && level == (std::abs(*number) < 0x1p53 ? shortest(*number) : level);
+  };
+  if (!std::ranges::all_of(plain, is_shortest)) return {kCategory};
+  levels = std::move(plain);
+  return {std::ranges::any_of(levels, io::is_long_integer) ? kCategory : kNumber};
+}
+
 Labels read_labels(std::span<Column> columns, engine::Task task, const io::RowOrigins& origins,
                    const DataSpec& spec, const Warn& warn) {
   if (task == engine::Task::kRegression) return read_quantities(columns, origins.size());
   Column& first = columns.front();
-  if (first.is_text && !spec.exact_classes && !spec.has_class_files()) merge_spellings(first, warn);
+  if (first.is_text && spec.exact_classes != true && !spec.has_class_files()) {
+    compare_spellings(first, spec.exact_classes || spec.edition == engine::Edition::kFirst, warn);
+  }
   if (columns.size() == 1) return read_classes(first, origins, spec, warn);
   return read_classes(merge_one_hot(columns, origins), origins, spec, warn);
 }

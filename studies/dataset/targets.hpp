@@ -1,8 +1,7 @@
 // This file turns the target columns into a task, its classes, and each event's target.
 #pragma once
 
-#include "io/columns/rows.hpp"
-#include "studies/config/data_section.hpp"
+#include "studies/dataset/column_roles.hpp"
 
 namespace lockstep::studies {
 
@@ -29,6 +28,11 @@ struct LabelledRows {
 LabelledRows find_labelled_rows(std::span<const Column> columns, const std::vector<bool>& is_used,
                                 const DataSpec& spec, std::optional<engine::Task> hint,
                                 const Warn& warn);
+
+// Gives a column of classes the spellings that name them, and returns the labels' own type. Whole
+// numbers and Booleans have one spelling each, and all others keep theirs.
+io::ColumnSchema spell_labels(Column& column, std::span<const io::RowSource> sources,
+                              const ColumnRoles& roles, const DataSpec& spec);
 
 struct Labels {
   engine::Target target;

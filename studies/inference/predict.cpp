@@ -9,6 +9,7 @@
 #include "results/store/database/database.hpp"
 #include "studies/dataset/convert.hpp"
 #include "studies/dataset/row_keys.hpp"
+#include "studies/stored/stored_study.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -17,6 +18,8 @@ namespace {
 io::ReadOptions study_options(const results::StudyRecord& study) {
   const Json data = Json::parse(study.definition).at("data");
   io::ReadOptions options{.missing = data.value("missing", Names()), .keeps_empty_rows = true};
+  options.has_first_edition_cells = study.edition() == engine::Edition::kFirst;
+  options.types = types_of(study);
   if (data.contains("decimal")) options.decimal = data.value("decimal", ".").at(0);
   const char delimiter = data.value("delimiter", ",").at(0);
   if (!io::can_detect_delimiter(delimiter)) options.delimiter = delimiter;
@@ -49,8 +52,37 @@ Table with_kept_columns(Table predictions, const io::RowSource& source, const Na
     requests.push_back({name, io::ColumnRequest::Type::kVerbatim});
   }
   Table table = io::read_rows({&source, 1}, requests, options, [](const std::string&) {}).table;
+  for (Column& column : table.columns) {
+    if (!source.file->has(column.name)) continue;
+    const io::FileColumn::Kind kind =
+        source.file->columns()[source.file->position_of(column.name)].kind;
+    if (kind == io::FileColumn::Kind::kText) column.text_kind = Column::TextKind::kWords;
+    if (kind == io::FileColumn::Kind::kBooleans) column.text_kind = Column::TextKind::kBooleans;
+  }
   std::ranges::move(predictions.columns, std::back_inserter(table.columns));
   return table;
+}
+
+// Under edition 1, dates and numbers stand for each other.
+void fix_numeric_types(const Table& features, io::ReadOptions& options) {
+  for (const Column& column : features.columns) {
+    if (column.is_text || options.has_first_edition_cells) continue;
+    const io::ColumnSchema stored{column.is_date ? io::ColumnType::kDate : io::ColumnType::kNumber};
+    io::ColumnSchema& schema = options.types.try_emplace(column.name, stored).first->second;
+    if (schema.is_plain_number()) schema.format = "";
+  }
+}
+
+Column::TextKind kind_of_labels(const results::StudyRecord& study) {
+  using enum Column::TextKind;
+  const Names targets = Json::parse(study.definition).at("data").value("target", Names());
+  const std::optional<io::ColumnSchema> schema =
+      targets.size() == 1 && study.edition() != engine::Edition::kFirst
+          ? io::schema_of(types_of(study), targets[0])
+          : std::nullopt;
+  if (!schema) return kUnknown;
+  if (schema->type == io::ColumnType::kBoolean) return kBooleans;
+  return schema->type == io::ColumnType::kNumber ? kNumbers : kWords;
 }
 
 // With a stop signal, the rows are predicted in slices.
@@ -173,12 +205,16 @@ class OutOfFold {
 Table predict_rows(const engine::Model& model, const results::StudyRecord& study,
                    const PredictRequest& request, const Warn& warn, const OutOfFold* out_of_fold) {
   const Table features = model.features();
+  const bool has_target = Json::parse(study.definition).at("data").contains("task");
   std::vector<io::ColumnRequest> requests;
   for (const Column& column : features.columns) {
     using enum io::ColumnRequest::Type;
-    requests.push_back({column.name, column.is_text ? kText : kNumbers});
+    requests.push_back({.name = column.name,
+                        .type = column.is_text ? kText : kNumbers,
+                        .allows_infinite = has_target});
   }
   io::ReadOptions options = study_options(study);
+  fix_numeric_types(features, options);
   const io::RowSource source{
       open_with_overrides(request.data, request.overrides, options, names_of(features.columns))};
   const io::TableFile& file = *source.file;
@@ -196,6 +232,8 @@ Table predict_rows(const engine::Model& model, const results::StudyRecord& study
                           ? out_of_fold->predict(dynamic_cast<const engine::Ensemble&>(*placed),
                                                  table, source, options, warn)
                           : predict_until(request.model.stop, table, predict);
+  if (Column& first = predictions.columns.front(); first.is_text)
+    first.text_kind = kind_of_labels(study);
   return with_kept_columns(std::move(predictions), source, request.kept, options);
 }
 

@@ -16,8 +16,8 @@ struct PredictRequest {
   std::vector<double> quantiles;  // These are levels between 0 and 1.
 };
 
-// Returns a row of predictions for each row of the file. The study's data.missing and data.decimal
-// apply, and its cuts do not.
+// Returns a row of predictions for each row of the file. The study's types, data.missing and
+// data.decimal apply, and its cuts do not.
 Table predict_file(const PredictRequest& request, const Warn& warn);
 
 // Does the same with a loaded model of that study. The request's database is not read.

@@ -67,9 +67,10 @@ Json sample_json(const engine::Sample& sample, const engine::Target& target) {
   return json;
 }
 
-Json feature_json(const Column& column) {
-  Json json{{"name", column.name}, {"type", column.is_text ? "category" : "number"}};
-  if (column.is_date) json["type"] = "date";
+Json feature_json(const Column& column, const io::Schema& types) {
+  const io::ColumnSchema schema = io::schema_of(types, column.name).value_or(io::ColumnSchema());
+  Json json{{"name", column.name}, {"type", io::ColumnSchema{schema.type}.text()}};
+  if (!schema.format.value_or("").empty()) json["format"] = schema.format.value_or("");
   if (column.is_text) {
     std::set<int> used(column.codes.begin(), column.codes.end());
     used.erase(Column::kMissing);
@@ -159,7 +160,7 @@ Json events_json(const Study& study) {
             {"test", sample_json(events.test, events.target)},
             {"warnings", study.warnings}};
   for (const Column& column : events.train.features.columns) {
-    json["training_features"].push_back(feature_json(column));
+    json["training_features"].push_back(feature_json(column, study.file.types));
   }
   return json;
 }

@@ -96,6 +96,14 @@ Names files_of(const results::StudyRecord& stored) {
   return files;
 }
 
+io::Schema types_of(const results::StudyRecord& stored) {
+  const Node types = node_from(
+      Json::parse(stored.definition).at("data").value("types", Json::object()), "the stored study");
+  io::Schema schema;
+  for (const Node& type : types.children) schema[type.name] = read_column_type(type);
+  return schema;
+}
+
 results::MissingValues missing_values_of(const results::StudyRecord& stored) {
   const io::ReadOptions options{
       .missing = Json::parse(stored.definition).at("data").value("missing", Names())};

@@ -13,6 +13,8 @@ Study reload_study(const results::StudyRecord& stored, const Names& moved, const
 
 // Returns the paths that the events were read from.
 Names files_of(const results::StudyRecord& stored);
+// Returns the types of its columns, but for features that are plain numbers.
+io::Schema types_of(const results::StudyRecord& stored);
 
 results::MissingValues missing_values_of(const results::StudyRecord& stored);
 

@@ -52,13 +52,28 @@ void check_features_for_tmva(const Table& features) {
   }
 }
 
+Json pairs_in(const Names& values, const std::string& flag) {
+  Json pairs = Json::object();
+  for (const std::string& value : values) {
+    const size_t equals = value.rfind('=');
+    if (equals == std::string::npos)
+      refuse("{}: expected COLUMN=TYPE, but found {}.", flag, quote(value));
+    const std::string_view name = trim(std::string_view(value).substr(0, equals));
+    const bool is_quoted = name.size() > 2 && name.starts_with('`') && name.ends_with('`');
+    pairs[std::string(is_quoted ? name.substr(1, name.size() - 2) : name)] =
+        trim(std::string_view(value).substr(equals + 1));
+  }
+  return pairs;
+}
+
 }  // namespace
 
 Node requested_keys(const TuneRequest& request) {
   Node root{.kind = Node::Kind::kMap};
   set_default(root, "data.path", request.data, kOrigin);
   for (const auto& [key, flag, values] : request.flags) {
-    set_default(root, key, values.size() == 1 ? Json(values.front()) : Json(values), flag);
+    const Json list = values.size() == 1 ? Json(values.front()) : Json(values);
+    set_default(root, key, key == "data.types" ? pairs_in(values, flag) : list, flag);
   }
   return with_overrides(std::move(root), request.overrides);
 }

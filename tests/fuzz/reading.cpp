@@ -14,7 +14,7 @@ std::optional<Names> cells_of(const io::TableAddress& address, const io::ReadOpt
     for (const std::string& name : io::scalar_columns(*source.file, source.file->names(), ignore)) {
       requests.push_back({.name = name});
     }
-    const auto [table, origins] = io::read_rows({&source, 1}, requests, options, ignore);
+    const auto [table, origins, types] = io::read_rows({&source, 1}, requests, options, ignore);
     require(origins.size() <= source.file->max_rows(), "a file has no more rows than it promises");
     Names cells;
     for (const Column& column : table.columns) {

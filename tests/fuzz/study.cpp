@@ -72,9 +72,7 @@ void exercise(std::string_view bytes) {
     studies::apply_override(root, assignment);
   }
   confine(root);
-  studies::Study study =
-      studies::split_study(root, "study", studies::read_study_dataset(root, ignore), ignore);
-  studies::read_plan(root, study, ignore);
+  const studies::Study study = studies::read_study(root, "study", ignore);
   studies::to_yaml(root);
   const results::StudyRecord record = studies::record_of(study);
   require(studies::changes_between(record, record).empty(), "a study can resume itself");

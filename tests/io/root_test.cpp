@@ -1,7 +1,7 @@
 // These tests read and write ROOT files through lockstep-root.
 #include <nlohmann/json.hpp>
 
-#include "io/root/servers.hpp"
+#include "io/served/servers.hpp"
 #include "tests/support/file_makers.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/reading.hpp"
@@ -14,7 +14,7 @@ using testing::ElementsAre;
 class RootFiles : public ProgramTest {
  protected:
   void SetUp() override {
-    if (!io::root::is_available()) GTEST_SKIP() << "this build has no ROOT";
+    if (!io::served::is_available()) GTEST_SKIP() << "this build has no ROOT";
     ASSERT_EQ(Process(workspace_, {"made.root"}, "make_root_file").wait().status, 0);
   }
 

@@ -4,6 +4,7 @@
 #include "engine/data/encoding.hpp"
 #include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
+#include "engine/preprocessing/calendar.hpp"
 
 namespace lockstep::engine::mlp {
 namespace {
@@ -42,6 +43,7 @@ struct DataShape {
   size_t continuous = 0;  // So many of those have more than two values, and get embeddings.
   size_t inputs = 0;      // This count leaves out the embeddings of numbers.
   bool has_categories = false;
+  bool has_dates = false;
   int outputs = 0;
 
   int batch_size = 32;
@@ -63,8 +65,11 @@ DataShape shape_of(const Events& events, bool on_gpu) {
   for (const Column& column : features.columns) {
     shape.inputs += column.is_text ? std::min<size_t>(column.levels.size(), kCategoryWidth) : 1;
     shape.has_categories |= column.is_text;
-    if (!column.is_text) ++shape.numbers;
-    if (has_three_values(column)) ++shape.continuous;
+    shape.has_dates |= column.is_date;
+    const size_t parts = column.is_date ? kCalendarParts.size() : 0;
+    shape.inputs += parts;
+    if (!column.is_text) shape.numbers += 1 + parts;
+    if (has_three_values(column)) shape.continuous += 1 + parts;
   }
   for (const size_t from : {300, 600, on_gpu ? 8000 : 60000, 200000, 1000000}) {
     if (shape.events >= from) shape.batch_size *= 2;
@@ -224,7 +229,10 @@ TuneSpace tune_space(const Events& events, const TuneOptions& options) {
     // TMVA has neither embeddings nor ranks, and can clip its inputs only with more layers of relu.
     space["activation"] = "relu";
     space["scaling"] = "standard";
+    if (shape.has_dates) space["dates"] = "number";
   } else {
+    // Only later rows can show whether a trend goes on.
+    if (shape.has_dates && events.folds.forward) space["dates"] = {"hold", "extend"};
     add_encodings(shape, options.device.is_gpu, space);
   }
 

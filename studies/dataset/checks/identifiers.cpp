@@ -5,8 +5,6 @@
 #include <cctype>
 #include <cmath>
 
-#include "io/columns/date.hpp"
-
 namespace lockstep::studies {
 namespace {
 
@@ -86,7 +84,7 @@ bool fills_range_from_start(std::span<const double> sorted) {
 
 bool has_values_of_identifier(const Column& column) {
   if (column.is_date) return false;
-  if (column.is_text) return !std::ranges::all_of(column.levels, io::resembles_date);
+  if (column.is_text) return true;
   return lower(column.name) == "id" || std::ranges::all_of(column.numbers, [](double value) {
            return std::isnan(value) || value == std::floor(value);
          });

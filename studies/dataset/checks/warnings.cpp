@@ -7,7 +7,6 @@
 
 #include "base/system/parallel.hpp"
 #include "engine/preprocessing/preprocessing.hpp"
-#include "io/columns/date.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 #include "studies/dataset/checks/duplicates.hpp"
 #include "studies/dataset/row_keys.hpp"
@@ -63,12 +62,6 @@ Names texts_in(const Column& column) {
 // Returns an empty string if nothing is suspect.
 std::string column_warning(const Column& column, const Names& texts) {
   if (column.count_missing() == column.size()) return "is missing in every training event.";
-  if (!texts.empty() && std::ranges::all_of(texts, io::resembles_date)) {
-    return fmt::format(
-        "is taken as categories, but {} looks like a date. Written as 2024-03-31, dates become "
-        "numbers.",
-        quote(texts.front()));
-  }
   if (column.size() >= kMinPatternRows && 2 * texts.size() > column.size()) {
     return fmt::format(
         "has {} different texts in {} training events, such as {}, like an identifier.",
@@ -201,6 +194,13 @@ void warn_of_suspect_events(const engine::Events& events, const DataSpec& spec, 
     } else {
       inspect_spellings(texts, column.name, warn);
     }
+    const size_t infinite =
+        std::ranges::count_if(column.numbers, [](double value) { return std::isinf(value); });
+    if (infinite == 0) continue;
+    warn(
+        fmt::format("column {} is infinite in {}, which counts as past its finite values. If it "
+                    "stands for a gap, list inf under data.missing.",
+                    quote(column.name), counted(infinite, "training event")));
   }
   for (const std::string& name : leaking_columns(events.target, events.train)) {
     warn_of_column(name, "gives the target away by itself, as if it were made from it.", warn);

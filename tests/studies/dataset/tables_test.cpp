@@ -1,5 +1,4 @@
-// These tests cover dates, PROBEN1's header, and the warnings about suspect columns.
-#include "io/columns/date.hpp"
+// These tests cover PROBEN1's header, and the warnings about suspect columns.
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -9,40 +8,6 @@ constexpr const char* kProbenFile =
     "bool_in=1\nreal_in=1\nbool_out=2\nreal_out=0\n"
     "training_examples=3\nvalidation_examples=2\ntest_examples=1\n"
     "0 0.1 1 0\n1 0.2 0 1\n0 0.3 0 1\n1 0.4 1 0\n0 0.5 0 1\n1 0.6 1 0\n";
-
-TEST(Dates, AreDaysFromTheStartOf1970) {
-  EXPECT_EQ(io::parse_date("1970-01-01"), 0);
-  EXPECT_EQ(io::parse_date("1969-12-31 18:00"), -0.25);
-  EXPECT_EQ(io::parse_date("2000-03-01T12:00:00Z"), 11017.5);
-  EXPECT_EQ(io::parse_date("2000-03-01T12:00:00.000+06:00"), 11017.25);
-  for (const char* other : {"2023-02-29", "2024-13-01", "2024-1-1", "2024-01-01x", "1234-5678-9"}) {
-    EXPECT_FALSE(io::parse_date(other)) << other;
-  }
-}
-
-TEST(Dates, AColumnOfThemBecomesNumbers) {
-  Workspace workspace;
-  const Column column = workspace
-                            .load_table("day,y\n1970-01-03,1.5\n,2.5\n1970-02-01T06:00,3.5\n",
-                                        "target: y, split: {test: 0}")
-                            .events.train.features.column("day");
-  EXPECT_TRUE(column.is_date);
-  EXPECT_THAT(column.numbers, Each(testing::AnyOf(2, 31.25, testing::IsNan())));
-}
-
-TEST(Dates, OtherFormsAreNotGuessedAtButWarnedAbout) {
-  for (const char* date :
-       {"31/03/2024 12:00", "3/31/24", "2024/03/31", "31-Mar-24", "May 1, 2024"}) {
-    EXPECT_TRUE(io::resembles_date(date)) << date;
-  }
-  for (const char* other : {"", "May", "1-2-3", "10/20", "555-12-3456", "3 red 2024"}) {
-    EXPECT_FALSE(io::resembles_date(other)) << other;
-  }
-  Workspace workspace;
-  workspace.load_table("day,y\n01/02/2024,1.5\n02/02/2024,2.5\n01/02/2024,3.5\n",
-                       "target: y, split: {test: 0}");
-  EXPECT_THAT(workspace.warnings(), ElementsAre(says({"01/02/2024", "looks like a date"})));
-}
 
 TEST(SuspectColumns, CategoriesThatDifferOnlyInCaseAreWarnedAbout) {
   Workspace workspace;

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/system/parallel.hpp"
+#include "io/columns/date.hpp"
 #include "lockstep/engine/quantile_sketch.hpp"
 #include "studies/config/reference.hpp"
 #include "studies/config/study_file.hpp"
@@ -43,7 +44,8 @@ void add_quartiles(const engine::Sample& train, Json& features) {
   in_parallel(columns.size(), columns.size() * train.size() * kWorkPerValue, [&](size_t i) {
     engine::QuantileSketch sketch;
     for (size_t row = 0; row < columns[i].numbers.size(); ++row) {
-      sketch.add(columns[i].numbers[row], std::abs(train.weights[row]));
+      const double value = columns[i].numbers[row];
+      if (std::isfinite(value)) sketch.add(value, std::abs(train.weights[row]));
     }
     if (sketch.empty()) return;
     const engine::QuantileTable table = sketch.table();
@@ -54,23 +56,31 @@ void add_quartiles(const engine::Sample& train, Json& features) {
   }
 }
 
-void print_features(const Json& features) {
+void print_features(const Json& features, const io::Schema& types) {
   std::vector<Names> rows;
   for (const Json& feature : features) {
+    const std::string name = feature.at("name");
     const size_t missing = feature.at("missing");
     Names& row = rows.emplace_back(
-        Names{feature.at("name"), "", "", missing == 0 ? "" : with_commas(missing) + " missing"});
-    if (feature.contains("quartiles")) {
+        Names{name, io::schema_of(types, name).value_or(io::ColumnSchema()).text(), "", "",
+              missing == 0 ? "" : with_commas(missing) + " missing"});
+    const bool is_date = feature.at("type") == "date";
+    if (feature.contains("quartiles") && feature.at("type") == "number") {
       const Json& at = feature.at("quartiles");
-      row[2] = fmt::format("quartiles {}, {}, {}", format_number(at[0]), format_number(at[1]),
+      row[3] = fmt::format("quartiles {}, {}, {}", format_number(at[0]), format_number(at[1]),
                            format_number(at[2]));
     }
+    const auto shown = [&](double value) {
+      return is_date ? io::date_text(value) : format_number(value);
+    };
     if (feature.contains("levels")) {
-      row[1] = counted(feature.at("levels"), "category", "categories");
+      row[2] = counted(feature.at("levels"), "category", "categories");
     } else if (feature.at("min") <= feature.at("max")) {
-      row[1] = format_number(feature.at("min")) + " to " + format_number(feature.at("max"));
-      if (feature.at("type") == "date") row[1] += ", dates as days from 1970";
+      row[2] = shown(feature.at("min")) + " to " + shown(feature.at("max"));
     }
+  }
+  for (const auto& [name, schema] : types) {
+    if (schema.is_left_out()) rows.push_back({name, schema.text(), "left out", "", ""});
   }
   print_columns(rows, "  ");
 }
@@ -112,7 +122,7 @@ int check(const Arguments& arguments) {
                counted(copies, "row repeats", "rows repeat"));
   }
   fmt::print("\nFeatures, in the training events: {}\n", events.at("training_features").size());
-  print_features(events.at("training_features"));
+  print_features(events.at("training_features"), study.file.types);
   fmt::print("\nSpace of {}: {}\n", study.spec().name, describe_space_size(size));
   for (const auto& [name, domain] : definition.at("space").items()) {
     fmt::print("  {}: {}\n", name, format_value(domain));

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/system/parallel.hpp"
-#include "io/root/root_writer.hpp"
+#include "io/served/writer.hpp"
 #include "results/store/database/database.hpp"
 #include "search/space/parameter.hpp"
 #include "studies/dataset/convert.hpp"
@@ -25,6 +25,8 @@ int output_table(const Table& table, const Arguments& arguments) {
   }
   if (lower(*arguments.output).ends_with(".root")) {
     save_text(*arguments.output, io::as_root_file(table, *arguments.output));
+  } else if (lower(*arguments.output).ends_with(".parquet")) {
+    save_text(*arguments.output, io::as_parquet_file(table, *arguments.output));
   } else {
     save_csv(table, *arguments.output);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "studies/run/runner.hpp"
+#include "studies/tune/plan.hpp"
 #include "tools/cli/commands/commands.hpp"
 
 namespace lockstep::cli {
@@ -15,5 +16,8 @@ int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> dev
                       const Arguments& arguments, studies::Profile& profile,
                       std::optional<Stopwatch> clock = {},
                       studies::distributed::WorkerPool* workers = nullptr);
+
+// An existing file with the same content is accepted, so that the command can be repeated.
+void write_study_file(const studies::TunePlan& plan, const std::filesystem::path& path);
 
 }  // namespace lockstep::cli

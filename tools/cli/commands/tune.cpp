@@ -43,19 +43,25 @@ void print_data_summary(const studies::Study& study) {
   const auto print_line = [](std::string_view topic, const std::string& text) {
     if (!text.empty()) print_note(fmt::format("{:<12}{}", topic, text));
   };
-  const auto print_names = [&](std::string_view topic, auto belongs) {
-    Names names;
-    for (const Column& column : study.events.train.features.columns) {
-      if (belongs(column)) names.push_back(column.name);
-    }
-    print_line(topic, join(names, kNamesShown));
+  std::map<io::ColumnType, Names> by_type;
+  const auto add = [&](const std::string& name, const io::ColumnSchema& schema) {
+    const std::string format = schema.format.value_or("");
+    by_type[schema.type].push_back(format.empty() ? name : fmt::format("{} ({})", name, format));
   };
+  Names with_gaps;
+  for (const Column& column : study.events.train.features.columns) {
+    add(column.name, io::schema_of(study.file.types, column.name).value_or(io::ColumnSchema()));
+    if (column.count_missing() > 0) with_gaps.push_back(column.name);
+  }
+  for (const auto& [name, schema] : study.file.types) {
+    if (schema.is_left_out()) add(name + " (" + schema.text() + ")", {io::ColumnType::kIdentifier});
+  }
   print_line("Task:", describe_task(study.events.target));
   print_line("Objective:", join(names_of(study.objectives)));
-  print_names("Numbers:", [](const Column& column) { return !column.is_text && !column.is_date; });
-  print_names("Categories:", [](const Column& column) { return column.is_text; });
-  print_names("Dates:", [](const Column& column) { return column.is_date; });
-  print_names("Missing in:", [](const Column& column) { return column.count_missing() > 0; });
+  constexpr std::array kTopics{"Numbers:", "Categories:", "Dates:", "Booleans:", "Left out:"};
+  for (const auto& [type, names] : by_type)
+    print_line(kTopics.at(static_cast<size_t>(type)), join(names, kNamesShown));
+  print_line("Missing in:", join(with_gaps, kNamesShown));
   const bool has_file_weights = !study.data.balance_classes && study.events.train.is_weighted();
   const std::string file_weights = has_file_weights ? "the files' own" : "";
   print_line("Weight:", study.data.weight ? study.data.weight->text : file_weights);
@@ -84,7 +90,8 @@ studies::TuneRequest request_of(const Arguments& arguments) {
   return request;
 }
 
-// An existing file with the same content is accepted, so that the command can be repeated.
+}  // namespace
+
 void write_study_file(const studies::TunePlan& plan, const fs::path& path) {
   const std::string text = plan.study_file(fs::absolute(path).parent_path());
   std::error_code absent;
@@ -98,8 +105,6 @@ void write_study_file(const studies::TunePlan& plan, const fs::path& path) {
   save_stream(path, [&](FILE* file) { fmt::print(file, "{}", text); });
   fmt::print(stderr, "Wrote the study to {}.\n", path.string());
 }
-
-}  // namespace
 
 int tune(const Arguments& arguments) {
   if (!arguments.no_mpi && studies::distributed::launched_ranks() > 1) {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "io/columns/cell.hpp"
+#include "io/columns/date.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/files/saving.hpp"
 
@@ -31,6 +32,25 @@ std::string csv_cell(std::string text) {
   return cell + '"';
 }
 
+// Writes the dates as text, all of a column with their time if any has one.
+Table with_written_dates(Table table) {
+  for (Column& column : table.columns) {
+    if (!column.is_date) continue;
+    const bool has_times =
+        std::ranges::any_of(column.numbers, [](double days) { return days > std::floor(days); });
+    Column written{.name = column.name, .is_text = true};
+    for (const double days : column.numbers) {
+      written.codes.push_back(std::isnan(days) ? Column::kMissing
+                                               : static_cast<int>(written.levels.size()));
+      written.levels.push_back(io::date_text(days, has_times));
+    }
+    column = std::move(written);
+  }
+  return table;
+}
+
+bool has_dates(const Table& table) { return std::ranges::any_of(table.columns, &Column::is_date); }
+
 std::string json_cell(const Column& column, size_t row) {
   if (column.is_missing(row)) return "null";
   if (column.is_text) return dump(column.text(row));
@@ -40,6 +60,10 @@ std::string json_cell(const Column& column, size_t row) {
 }  // namespace
 
 void write_csv(const Table& table, FILE* to, std::string_view comments) {
+  if (has_dates(table)) {
+    write_csv(with_written_dates(table), to, comments);
+    return;
+  }
   size_t guarded = 0;
   const auto text_cell = [&](const std::string& text) {
     const bool needs_guard = is_formula(text);
@@ -60,13 +84,18 @@ void write_csv(const Table& table, FILE* to, std::string_view comments) {
     });
   }
   if (guarded == 0) return;
-  print_warning(fmt::format(
-      "an apostrophe now starts {}, which a spreadsheet would take for a formula. JSON and ROOT "
-      "output keep each cell as it is.",
-      counted(guarded, "cell")));
+  print_warning(
+      fmt::format("an apostrophe now starts {}, which a spreadsheet would take for a formula. "
+                  "Parquet, ROOT and JSON "
+                  "output keep each cell as it is.",
+                  counted(guarded, "cell")));
 }
 
 void write_json_rows(const Table& table, FILE* to) {
+  if (has_dates(table)) {
+    write_json_rows(with_written_dates(table), to);
+    return;
+  }
   Names keys;
   keys.reserve(table.columns.size());
   for (const Column& column : table.columns) keys.push_back(dump(column.name) + ':');

@@ -1,13 +1,17 @@
 // This file binds run, tune and the evaluator.
 #include <nlohmann/json.hpp>
 
+#include "base/system/host_memory.hpp"
 #include "results/store/trial_table.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/evaluator.hpp"
 #include "studies/run/runner.hpp"
 #include "studies/start.hpp"
+#include "studies/stored/record.hpp"
 #include "studies/tune/tuning.hpp"
+#include "tools/cli/commands/run.hpp"
 #include "tools/cli/display/progress.hpp"
+#include "tools/cli/display/summary.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {
@@ -31,7 +35,7 @@ struct StudySource {
 // This holds a study's name, and the run's result if that is not the default one.
 using RunOutcome = std::pair<std::string, std::optional<int64_t>>;
 
-RunOutcome run_to_completion(studies::StartedStudy start, const fs::path& database,
+RunOutcome run_to_completion(studies::StartedStudy& start, const fs::path& database,
                              bool shows_progress, CallContext& context, studies::Profile& profile,
                              std::optional<Stopwatch> clock = {}) {
   std::optional<cli::ProgressDisplay> display;
@@ -56,32 +60,64 @@ RunOutcome run_source(const StudySource& source, const fs::path& database,
   studies::Profile profile;
   const std::string name = source.file ? source.file->stem().string() : "study";
   const Node root = source.root();
-  return run_to_completion(
-      studies::start_study(root, name, studies::ResumeState::of(database, root, name), device,
-                           profile, context.warn()),
-      database, shows_progress, context, profile);
+  studies::StartedStudy start = studies::start_study(
+      root, name, studies::ResumeState::of(database, root, name), device, profile, context.warn());
+  return run_to_completion(start, database, shows_progress, context, profile);
 }
 
 // This holds the key that a keyword sets, its name and its values.
 using Keyword = std::tuple<std::string, std::string, Names>;
 
-RunOutcome tune_table(const std::string& data, std::optional<double> seconds,
-                      std::optional<int64_t> trials, const std::vector<Keyword>& keywords,
-                      bool is_for_tmva, const Names& overrides, const fs::path& database,
-                      const engine::DeviceChoice& device, bool shows_progress,
-                      CallContext& context) {
-  const Stopwatch clock;
-  studies::Profile profile;
-  studies::TuneRequest request{.data = data,
-                               .seconds = seconds,
-                               .trials = trials,
-                               .overrides = overrides,
-                               .is_for_tmva = is_for_tmva};
-  for (const auto& [key, name, values] : keywords) request.flags.push_back({key, name, values});
-  return run_to_completion(
-      studies::start_tuning(request, database, device, profile, context.warn()).start, database,
-      shows_progress, context, profile, clock);
-}
+class TuneCall {
+ public:
+  TuneCall(std::string data, std::optional<double> seconds, std::optional<int64_t> trials,
+           const std::vector<Keyword>& keywords, bool is_for_tmva, Names overrides,
+           std::optional<fs::path> study_file)
+      : request_{.data = std::move(data),
+                 .seconds = seconds,
+                 .trials = trials,
+                 .overrides = std::move(overrides),
+                 .is_for_tmva = is_for_tmva},
+        study_file_(std::move(study_file)) {
+    for (const auto& [key, name, values] : keywords) request_.flags.push_back({key, name, values});
+  }
+
+  // Returns what `tune --dry-run --json` prints.
+  std::string plan(const engine::DeviceChoice& device, CallContext& context) const {
+    studies::Profile profile;
+    const studies::Study study = start(std::nullopt, device, profile, context).study;
+    return dump({{"study", study.name},
+                 {"definition", studies::definition_json(study)},
+                 {"events", studies::events_json(study)}});
+  }
+
+  RunOutcome run(const fs::path& database, const engine::DeviceChoice& device, bool shows_progress,
+                 bool shows_profile, CallContext& context) const {
+    const Stopwatch clock;
+    studies::Profile profile;
+    profile.counts_kernels = shows_profile;
+    studies::StartedStudy started = start(database, device, profile, context);
+    RunOutcome outcome =
+        run_to_completion(started, database, shows_progress, context, profile, clock);
+    profile.enter(studies::Phase::kFinishing);
+    if (shows_profile)
+      cli::print_profile(profile, {peak_host_memory(), started.device->peak_memory()});
+    return outcome;
+  }
+
+ private:
+  studies::StartedStudy start(const std::optional<fs::path>& database,
+                              const engine::DeviceChoice& device, studies::Profile& profile,
+                              CallContext& context) const {
+    studies::Tuning tuning =
+        studies::start_tuning(request_, database, device, profile, context.warn());
+    if (study_file_) cli::write_study_file(tuning.plan, *study_file_);
+    return std::move(tuning.start);
+  }
+
+  studies::TuneRequest request_;
+  std::optional<fs::path> study_file_;
+};
 
 Table evaluate_json(studies::Evaluator& evaluator, const std::string& json, CallContext& context) {
   std::vector<Node> configs;
@@ -97,7 +133,11 @@ void bind_runs(py::module_& module) {
   py::class_<StudySource>(module, "Source")
       .def(py::init<std::optional<fs::path>, std::string, Names>());
   module.def("run", &run_source, WithoutGil());
-  module.def("tune", &tune_table, WithoutGil());
+  py::class_<TuneCall>(module, "TuneCall")
+      .def(py::init<std::string, std::optional<double>, std::optional<int64_t>,
+                    const std::vector<Keyword>&, bool, Names, std::optional<fs::path>>())
+      .def("plan", &TuneCall::plan, WithoutGil())
+      .def("run", &TuneCall::run, WithoutGil());
   py::class_<studies::Evaluator>(module, "Evaluator").def("evaluate", &evaluate_json, WithoutGil());
   module.def(
       "open_evaluator",

@@ -2,6 +2,7 @@
 #include <pybind11/numpy.h>
 
 #include "io/formats/memory_table.hpp"
+#include "io/served/servers.hpp"
 #include "tools/python/bindings/bindings.hpp"
 
 namespace lockstep::python {
@@ -73,7 +74,7 @@ void add_text(io::MemoryColumns& to, const std::string& name, const py::array_t<
               Names levels) {
   const auto texts = std::make_shared<const Names>(std::move(levels));
   append(to, codes.size(),
-         {{name, ColumnKind::kCategories},
+         {{name, ColumnKind::kText},
           [held = HeldArray(codes), texts](io::Block& /*holder*/, size_t first, size_t count) {
             io::Cells cells;
             cells.texts.reserve(count);
@@ -82,6 +83,14 @@ void add_text(io::MemoryColumns& to, const std::string& name, const py::array_t<
             }
             return cells;
           }});
+}
+
+// Says what the numbers of the last column stand for.
+void declare_last(io::MemoryColumns& to, const std::string& kind) {
+  static const std::map<std::string, ColumnKind> kinds{{"categories", ColumnKind::kCategories},
+                                                       {"dates", ColumnKind::kDates},
+                                                       {"booleans", ColumnKind::kBooleans}};
+  to.columns.back().column.kind = kinds.at(kind);
 }
 
 // Row i has the values from starts[i] to starts[i + 1].
@@ -121,22 +130,12 @@ py::list columns_of(const Table& table) {
   return columns;
 }
 
-io::MemoryColumns read_with_pyarrow(const io::FileBytes& bytes) {
-  const py::gil_scoped_acquire gil;
-  try {
-    return py::module_::import("lockstep._tables")
-        .attr("read_parquet")(std::filesystem::path(bytes.system_path()))
-        .cast<io::MemoryColumns>();
-  } catch (const py::error_already_set& error) {
-    refuse("cannot read {} as Parquet: {}", bytes.path(),
-           py::str(error.value()).cast<std::string>());
-  }
-}
-
 }  // namespace
 
 void bind_tables(py::module_& module) {
-  io::set_parquet_reader(read_with_pyarrow);
+  if (const py::object python = py::module_::import("sys").attr("executable"); py::bool_(python)) {
+    io::served::set_python(python.cast<std::string>());
+  }
   const auto name = py::arg("name");
   const auto exact = py::arg("values").noconvert();
   py::class_<io::MemoryColumns>(module, "Columns")
@@ -145,6 +144,7 @@ void bind_tables(py::module_& module) {
       .def("add_numbers", &add_numbers<float>, name, exact)
       .def("add_numbers", &add_numbers<int64_t>, name, exact)
       .def("add_numbers", &add_numbers<uint64_t>, name, exact)
+      .def("declare_last", &declare_last)
       .def("add_text", &add_text)
       .def("add_arrays", &add_arrays)
       .def("add_unreadable", &add_unreadable);
@@ -154,7 +154,12 @@ void bind_tables(py::module_& module) {
       }))
       .def("path", [](const TableRegistration& registration) { return registration.table->path(); })
       .def("close", [](TableRegistration& registration) { registration.table.reset(); });
-  py::class_<Table>(module, "Table").def("columns", &columns_of);
+  py::class_<Table>(module, "Table")
+      .def("columns", &columns_of)
+      .def("label_kind", [](const Table& table) {
+        constexpr std::array kKinds{"unknown", "words", "numbers", "booleans"};
+        return kKinds.at(static_cast<size_t>(table.columns.at(0).text_kind));
+      });
 }
 
 }  // namespace lockstep::python

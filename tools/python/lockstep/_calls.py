@@ -1,6 +1,7 @@
 """This module calls the library so that Ctrl-C can stop it and its warnings become Python's."""
 
 import os
+import re
 import sys
 import threading
 import warnings
@@ -21,12 +22,23 @@ class LockstepWarning(UserWarning):
     """This carries what the command would print after "warning:"."""
 
 
+def _with_keywords(message: str) -> str:
+    """Names the keyword in place of each flag. Quoted text is the user's own, and stays."""
+    flags = "target|task|signal|weight|features|cut|labels|ignore|categorical|types|test|group"
+    flags += "|time|folds|seconds|trials|encoding|device-memory|device|write-study|for tmva"
+    return re.sub(
+        rf'"[^"]*"|(?<![\w-])--({flags})(?![\w-])',
+        lambda found: re.sub("[- ]", "_", found[1]) + "=" if found[1] else found[0],
+        message,
+    )
+
+
 def warn(message: str) -> None:
     """Attributes the warning to the first caller outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, LockstepWarning, stacklevel=level)
+    warnings.warn(_with_keywords(message), LockstepWarning, stacklevel=level)
 
 
 class Worker:
@@ -95,5 +107,5 @@ def call(work: Callable[[_core.CallContext], Result], worker: Worker | None = No
         wait([future])
         raise
     if isinstance(error := future.exception(), _core.InputError):
-        raise error.with_traceback(None)  # The other thread's frames would add nothing.
+        raise _core.InputError(_with_keywords(str(error))) from None
     return future.result()

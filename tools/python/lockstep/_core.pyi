@@ -16,6 +16,7 @@ class CallContext:
 
 class Columns:
     def add_numbers(self, name: str, values: NDArray[Any]) -> None: ...
+    def declare_last(self, kind: str, /) -> None: ...
     def add_text(self, name: str, codes: NDArray[Any], levels: list[str], /) -> None: ...
     def add_arrays(self, name: str, values: NDArray[Any], starts: NDArray[Any], /) -> None: ...
     def add_unreadable(self, name: str, rows: int, kind: str, /) -> None: ...
@@ -27,6 +28,7 @@ class TableRegistration:
 
 class Table:
     def columns(self) -> list[tuple[str, NDArray[Any], list[str] | None]]: ...
+    def label_kind(self) -> str: ...
 
 class Source:
     def __init__(self, file: _Path | None, json: str, overrides: list[str], /) -> None: ...
@@ -82,17 +84,27 @@ def trial_formats() -> list[str]: ...
 def run(
     source: Source, database: _Path, device: Device, progress: bool, context: CallContext, /
 ) -> tuple[str, int | None]: ...
-def tune(
-    data: str,
-    seconds: float | None,
-    trials: int | None,
-    keywords: list[tuple[str, str, list[str]]],
-    for_tmva: bool,
-    overrides: list[str],
-    database: _Path,
-    device: Device,
-    progress: bool,
-    context: CallContext,
-    /,
-) -> tuple[str, int | None]: ...
+class TuneCall:
+    def __init__(
+        self,
+        data: str,
+        seconds: float | None,
+        trials: int | None,
+        keywords: list[tuple[str, str, list[str]]],
+        for_tmva: bool,
+        overrides: list[str],
+        write_study: _Path | None,
+        /,
+    ) -> None: ...
+    def plan(self, device: Device, context: CallContext, /) -> str: ...
+    def run(
+        self,
+        database: _Path,
+        device: Device,
+        progress: bool,
+        profile: bool,
+        context: CallContext,
+        /,
+    ) -> tuple[str, int | None]: ...
+
 def open_evaluator(source: Source, device: Device, context: CallContext, /) -> Evaluator: ...

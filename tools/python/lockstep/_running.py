@@ -1,8 +1,10 @@
 """These functions run a study and tune on a table."""
 
+import json
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,10 +77,12 @@ def tune(
     ignore: _Columns | None = None,
     spectators: _Columns | None = None,
     categorical: _Columns | None = None,
+    types: Mapping[str, str] | None = None,
     objective: str | Sequence[str] | None = None,
     test: float | Data | None = None,
     group: str | None = None,
     time: str | None = None,
+    shuffle: bool | None = None,
     folds: int | None = None,
     ensemble: int | None = None,
     seed: int | None = None,
@@ -93,10 +97,14 @@ def tune(
     threads: int | None = None,
     device_memory: str | int | None = None,
     progress: bool = False,
-) -> Study:
+    profile: bool = False,
+    write_study: Path | None = None,
+    dry_run: bool = False,
+) -> Any:
     """Finds the best model for a table, as `lockstep tune` does: by default in 30 seconds.
 
-    The keywords are that command's flags. `test` is a fraction of the rows, or a table.
+    The keywords are that command's flags. `test` is a fraction of the rows, or a table. It returns
+    a Study or, under `dry_run`, a dict of the study that it would run and of its events.
     """
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"seconds: expected a number above 0, but found {seconds!r}.")
@@ -120,28 +128,20 @@ def tune(
             ("data.ignore", "ignore", ignore),
             ("data.spectators", "spectators", spectators),
             ("data.categorical", "categorical", categorical),
+            ("data.types", "types", [f"{name_of(k)}={v}" for k, v in (types or {}).items()] or None),
             ("objective", "objective", objective),
             ("data.test", "test", registry.path_of(test) if is_table else None),
             ("data.split.test", "test", None if is_table else test),
             ("data.split.group", "group", group),
             ("data.split.time", "time", time),
+            ("data.split.shuffle", "shuffle", None if shuffle is None else str(shuffle).lower()),
             ("data.split.folds", "folds", folds),
             ("final.ensemble", "ensemble", ensemble),
             ("seed", "seed", seed),
         ]
         keywords = [_keyword(*one) for one in given if one[-1] is not None]
-        stored = call(
-            lambda context: _core.tune(
-                path,
-                seconds,
-                count,
-                keywords,
-                for_tmva,
-                changes,
-                database,
-                chosen,
-                progress,
-                context,
-            )
-        )
+        request = _core.TuneCall(path, seconds, count, keywords, for_tmva, changes, write_study)
+        if dry_run:
+            return json.loads(call(lambda context: request.plan(chosen, context)))
+        stored = call(lambda context: request.run(database, chosen, progress, profile, context))
     return Study(database, *stored)

@@ -6,7 +6,6 @@ import numbers
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,7 +34,14 @@ def _text_of(value: object) -> str:
 def _add_categories(
     columns: _core.Columns, name: str, codes: Any, levels: Iterable[object]
 ) -> None:
-    columns.add_text(name, np.asarray(codes, np.int64), [_text_of(level) for level in levels])
+    codes, levels = np.asarray(codes, np.int64), list(levels)
+    if levels and all(isinstance(level, bool | np.bool_) for level in levels):
+        columns.add_numbers(name, np.array([*levels, np.nan], np.float64)[codes])
+        columns.declare_last("booleans")
+        return
+    columns.add_text(name, codes, [_text_of(level) for level in levels])
+    if all(isinstance(level, numbers.Real) for level in levels):
+        columns.declare_last("categories")
 
 
 def _add_objects(columns: _core.Columns, name: str, values: NDArray[Any]) -> None:
@@ -45,7 +51,9 @@ def _add_objects(columns: _core.Columns, name: str, values: NDArray[Any]) -> Non
     def all_are(*bases: type) -> bool:
         return all(issubclass(kind, bases) for kind in kinds)
 
-    if kinds and all_are(numbers.Integral) and not is_missing.any():
+    if kinds and all_are(bool, np.bool_):
+        _add_categories(columns, name, *pd.factorize(values))
+    elif kinds and all_are(numbers.Integral) and not is_missing.any():
         _add_array(columns, name, np.array(values.tolist()))
     elif all_are(numbers.Real, decimal.Decimal, np.bool_):
         columns.add_numbers(name, np.where(is_missing, np.nan, values).astype(np.float64))
@@ -78,6 +86,8 @@ def _add_array(columns: _core.Columns, name: str, values: NDArray[Any]) -> None:
     elif kind in "Mm":
         since = values - np.datetime64("1970-01-01") if kind == "M" else values
         columns.add_numbers(name, since / np.timedelta64(1, "D"))
+        if kind == "M":
+            columns.declare_last("dates")
     elif kind == "O":
         _add_objects(columns, name, values)
     elif kind in "UST":
@@ -86,6 +96,8 @@ def _add_array(columns: _core.Columns, name: str, values: NDArray[Any]) -> None:
         columns.add_numbers(name, values)
     else:
         columns.add_numbers(name, values.astype({"i": "i8", "u": "u8"}.get(kind, "f8")))
+        if kind == "b":
+            columns.declare_last("booleans")
 
 
 def _add_series(columns: _core.Columns, name: str, values: pd.Series) -> None:
@@ -184,16 +196,6 @@ def columns_of(data: Data) -> _core.Columns:
     return columns
 
 
-def read_parquet(path: Path) -> _core.Columns:
-    """The library calls this to read a Parquet file."""
-    import pyarrow.parquet
-
-    with path.open("rb") as file:
-        table = pyarrow.parquet.read_table(file)
-    row_labels = [name for name in table.column_names if name.startswith("__index_level_")]
-    return columns_of(table.drop_columns(row_labels))
-
-
 def frame_of(table: _core.Table) -> pd.DataFrame:
     return pd.DataFrame(
         {
@@ -204,13 +206,14 @@ def frame_of(table: _core.Table) -> pd.DataFrame:
 
 
 def predictions_of(table: _core.Table, data: Data) -> pd.DataFrame:
-    """Keeps the index of `data`, and turns classes that are all whole numbers into integers."""
+    """Keeps the index of `data`, and gives classes the type that their labels had."""
     frame = frame_of(table)
-    for name, codes, levels in table.columns():
-        if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", level) for level in levels):
-            frame[name] = (
-                pd.to_numeric(frame[name])
-                if (codes < 0).any()
-                else np.array(levels).astype(np.int64)[codes]
-            )
+    name, codes, levels = table.columns()[0]
+    kind = table.label_kind()
+    if kind == "unknown" and levels and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", x) for x in levels):
+        kind = "numbers"
+    if levels and kind in ("numbers", "booleans"):
+        truths = [level.lower() == "true" for level in levels]
+        labels = pd.Series(truths if kind == "booleans" else pd.to_numeric(levels))
+        frame[name] = labels.reindex(codes).to_numpy()
     return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame

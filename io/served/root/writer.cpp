@@ -5,9 +5,9 @@
 #include <deque>
 #include <stdexcept>
 
-#include "io/root/server/served_table.hpp"
+#include "io/served/root/served_table.hpp"
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 namespace {
 
 // Holds the value that a branch is filled from.
@@ -56,4 +56,4 @@ std::string write_tree(const std::string& name, const Message& names,
   return bytes;
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served

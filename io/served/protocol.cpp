@@ -1,10 +1,10 @@
-#include "io/root/protocol.hpp"
+#include "io/served/protocol.hpp"
 
 #include <sys/socket.h>
 
 #include <cerrno>
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 namespace {
 
 // `move_some` is send or recv.
@@ -71,4 +71,4 @@ WireColumn WireColumn::take_from(Message& message, size_t first_part) {
           values_in<uint64_t>(message.at(first_part + 2))};
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served

@@ -1,17 +1,19 @@
-// This file defines the messages between lockstep and its helper program lockstep-root.
+// This file defines the messages between lockstep and its servers: the program lockstep-root, and
+// table_server.py, which Python runs for Parquet, Arrow and Excel files.
 //
-// ROOT lives in a process of its own, so that lockstep starts without it, needs no C++ library of
-// its choosing, and survives a damaged file that crashes it.
+// Their libraries live in processes of their own, so that lockstep starts without them, needs no
+// C++ library of their choosing, and survives a damaged file that crashes one.
 //
 //   Request                                  Reply, after "ok"
 //   trees FILE                               each tree's name
 //   columns FILE TREE                        ENTRIES, and each column's name, shape and type
 //   read FILE TREE FIRST COUNT NAME ...      each column's three parts
+//   csv FILE TREE                            the sheet as CSV
 //   write TREE, and each column's name       the file's bytes
 //     and three parts
 //
-// FILE is a number that no other file has, a space and a path. A failure gives "error" and its
-// cause.
+// FILE is a number that no other file has, a space and a path. A workbook's sheets are its trees,
+// and a Parquet or Arrow table ignores TREE. A failure gives "error" and its cause.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +22,7 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 
 using Message = std::vector<std::string>;
 
@@ -30,11 +32,27 @@ constexpr int kServerSocket = 3;
 bool send_message(int socket, const Message& message);
 std::optional<Message> receive_message(int socket);
 
-enum class Shape : char { kNumber = 'n', kText = 't', kArray = 'a', kUnreadable = '?' };
+enum class Shape : char {
+  kNumber = 'n',
+  kText = 't',
+  kCategory = 'c',
+  kDate = 'd',
+  kBoolean = 'b',
+  kArray = 'a',
+  kUnreadable = '?'
+};
 
 // Holds some rows of one column, as they are sent.
 struct WireColumn {
-  enum class Type : char { kDouble = 'd', kSigned = 's', kUnsigned = 'u', kText = 't' };
+  // Only a Parquet file is sent dates and Booleans, which are doubles.
+  enum class Type : char {
+    kDouble = 'd',
+    kSigned = 's',
+    kUnsigned = 'u',
+    kText = 't',
+    kDate = 'D',
+    kBoolean = 'B'
+  };
   static constexpr size_t kParts = 3;
 
   Type type = Type::kDouble;
@@ -60,4 +78,4 @@ std::vector<T> values_in(const std::string& bytes) {
   return values;
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served

@@ -3,9 +3,9 @@
 #include <ROOT/RNTupleReader.hxx>
 #include <map>
 
-#include "io/root/server/served_table.hpp"
+#include "io/served/root/served_table.hpp"
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 namespace {
 
 using ROOT::RNTupleReader;
@@ -130,4 +130,4 @@ ServedTable serve_ntuple(const ROOT::RNTuple& anchor) {
   return table;
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served

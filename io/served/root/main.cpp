@@ -15,9 +15,9 @@
 #include <iostream>
 #include <system_error>
 
-#include "io/root/server/served_table.hpp"
+#include "io/served/root/served_table.hpp"
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 namespace {
 
 // ROOT reports most errors in a message, and goes on with what it has.
@@ -186,12 +186,12 @@ std::string cleaned_message(std::string message) {
 }
 
 }  // namespace
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served
 
 int main() {
   struct stat status {};
-  if (fstat(lockstep::io::root::kServerSocket, &status) == 0 && S_ISSOCK(status.st_mode)) {
-    lockstep::io::root::serve();
+  if (fstat(lockstep::io::served::kServerSocket, &status) == 0 && S_ISSOCK(status.st_mode)) {
+    lockstep::io::served::serve();
   }
   std::cerr << "lockstep starts this program itself, to read and write ROOT files.\n";
   return 2;

@@ -11,9 +11,9 @@
 
 #include <stdexcept>
 
-#include "io/root/server/served_table.hpp"
+#include "io/served/root/served_table.hpp"
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 namespace {
 
 [[noreturn]] void fail_at(const std::string& branch, uint64_t entry) {
@@ -152,4 +152,4 @@ ServedTable serve_tree(TTree& tree) {
   return table;
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served

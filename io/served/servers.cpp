@@ -1,4 +1,4 @@
-#include "io/root/servers.hpp"
+#include "io/served/servers.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -13,13 +13,24 @@
 #include "base/system/companion_files.hpp"
 #include "base/text/text.hpp"
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
+namespace {
+
+std::string& python_program() {
+  static std::string program = "python3";
+  return program;
+}
+
+}  // namespace
+
+void set_python(std::string program) { python_program() = std::move(program); }
 
 bool is_available() { return find_companion("lockstep-root").has_value(); }
 
 class Servers::Process {
  public:
-  explicit Process(std::string program) {
+  explicit Process(Names command) {
+    const std::string program = command.front();
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot start " + program);
@@ -32,9 +43,11 @@ class Servers::Process {
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     // Errors come in replies. Outside its conda environment, ROOT also prints harmless lines.
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    const std::array<char*, 2> arguments{program.data(), nullptr};
+    std::vector<char*> arguments(command.size() + 1);
+    std::ranges::transform(command, arguments.begin(),
+                           [](std::string& word) { return word.data(); });
     const int error =
-        posix_spawn(&id_, program.c_str(), &actions, nullptr, arguments.data(), environ);
+        posix_spawnp(&id_, program.c_str(), &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (error == 0) return;
@@ -54,12 +67,14 @@ class Servers::Process {
   }
 
   // Waits for a process that has hung up, and returns why it ended.
-  std::string cause_of_end() {
+  std::string cause_of_end(Program program) {
+    const bool is_root = program == Program::kRoot;
     const int status = wait();
     if (WIFSIGNALED(status)) {
-      return fmt::format("ROOT stopped with signal {}. The file may be damaged, or memory short",
-                         WTERMSIG(status));
+      return fmt::format("{} stopped with signal {}. The file may be damaged, or memory short",
+                         is_root ? "ROOT" : "Python", WTERMSIG(status));
     }
+    if (!is_root) return fmt::format("Python ended with status {}", WEXITSTATUS(status));
     return fmt::format(
         "lockstep-root ended with status {}. If ROOT has moved or changed, build lockstep again",
         WEXITSTATUS(status));
@@ -78,15 +93,15 @@ class Servers::Process {
   pid_t id_ = 0;
 };
 
-Servers::Servers() = default;
+Servers::Servers(Program program) : program_(program) {}
 Servers::~Servers() = default;
 
-std::shared_ptr<Servers> Servers::shared() {
+std::shared_ptr<Servers> Servers::of_root() {
   static std::mutex mutex;
   static std::weak_ptr<Servers> running;
   const std::scoped_lock lock(mutex);
   std::shared_ptr<Servers> servers = running.lock();
-  if (!servers) running = servers = std::make_shared<Servers>();
+  if (!servers) running = servers = std::make_shared<Servers>(Program::kRoot);
   return servers;
 }
 
@@ -98,23 +113,40 @@ std::unique_ptr<Servers::Process> Servers::take_idle() {
   return process;
 }
 
+std::unique_ptr<Servers::Process> Servers::start(const std::string& task) const {
+  if (program_ == Program::kPython) {
+    const char* named = std::getenv("LOCKSTEP_PYTHON");
+    // Python would otherwise import from the working folder, which holds the user's files.
+    const std::string script =
+        "import sys; sys.path = [one for one in sys.path if one]; exec(sys.argv[1])";
+    try {
+      return std::make_unique<Process>(Names{named != nullptr ? named : python_program(), "-c",
+                                             script, std::string(table_server_script())});
+    } catch (const std::system_error& error) {
+      refuse(
+          "cannot {}: {}. Install Python with pyarrow and openpyxl, or name one that has them in "
+          "LOCKSTEP_PYTHON.",
+          task, error.what());
+    }
+  }
+  const std::optional<std::string> program = find_companion("lockstep-root");
+  if (!program) {
+    refuse(
+        "cannot {}: this lockstep was built without ROOT, or lockstep-root is not beside it. "
+        "Install ROOT, as with \"conda install -c conda-forge root_base\", and build again with "
+        "root-config on the path. Or pass arrays from Python: read the tree with uproot, and "
+        "give them to lockstep.run.",
+        task);
+  }
+  return std::make_unique<Process>(Names{*program});
+}
+
 Message Servers::ask(const Message& request, const std::string& task) {
   std::unique_ptr<Process> process = take_idle();
-  if (!process) {
-    const std::optional<std::string> program = find_companion("lockstep-root");
-    if (!program) {
-      refuse(
-          "cannot {}: this lockstep was built without ROOT, or lockstep-root is not beside it. "
-          "Install ROOT, as with \"conda install -c conda-forge root_base\", and build again with "
-          "root-config on the path. Or pass arrays from Python: read the tree with uproot, and "
-          "give them to lockstep.run.",
-          task);
-    }
-    process = std::make_unique<Process>(*program);
-  }
+  if (!process) process = start(task);
   std::optional<Message> reply;
   if (send_message(process->socket, request)) reply = receive_message(process->socket);
-  if (!reply) refuse("cannot {}: {}.", task, process->cause_of_end());
+  if (!reply) refuse("cannot {}: {}.", task, process->cause_of_end(program_));
   if (reply->at(0) != "ok") refuse("cannot {}: {}.", task, escape_controls(reply->at(1)));
   reply->erase(reply->begin());
   const std::scoped_lock lock(mutex_);
@@ -122,4 +154,4 @@ Message Servers::ask(const Message& request, const std::string& task) {
   return std::move(*reply);
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served

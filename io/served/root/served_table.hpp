@@ -5,14 +5,14 @@
 #include <memory>
 #include <type_traits>
 
-#include "io/root/protocol.hpp"
+#include "io/served/protocol.hpp"
 
 class TTree;
 namespace ROOT {
 class RNTuple;
 }
 
-namespace lockstep::io::root {
+namespace lockstep::io::served {
 
 struct ServedColumn {
   // Adds one entry's value.
@@ -54,4 +54,4 @@ void add_value(WireColumn& to, const T& value) {
   }
 }
 
-}  // namespace lockstep::io::root
+}  // namespace lockstep::io::served
