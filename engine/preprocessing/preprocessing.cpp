@@ -8,8 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
+#include "engine/data/calendar.hpp"
 #include "engine/models/stored_model.hpp"
-#include "engine/preprocessing/calendar.hpp"
 #include "engine/preprocessing/row_encoder.hpp"
 #include "engine/preprocessing/target_bins.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/system/parallel.hpp"
-#include "engine/preprocessing/calendar.hpp"
+#include "engine/data/calendar.hpp"
 
 namespace lockstep::engine {
 namespace {

@@ -1,5 +1,7 @@
 #include "io/columns/date.hpp"
 
+// The library then reads names itself. Through libstdc++'s locales it would take PM for AM.
+#define ONLY_C_LOCALE 1
 #include <date/date.h>
 
 #include <array>
@@ -102,6 +104,7 @@ std::optional<double> parse_time(std::string time) {
   std::chrono::nanoseconds since_midnight{};
   std::chrono::minutes offset{};
   if (!scan(std::string(trim(time)), pattern, since_midnight, offset)) return std::nullopt;
+  if (since_midnight > std::chrono::days(1)) return std::nullopt;
   return std::chrono::duration<double>(since_midnight - offset).count();
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "engine/preprocessing/calendar.hpp"
+#include "engine/data/calendar.hpp"
 #include "results/exports/cpp_literals.hpp"
 #include "results/exports/cpp_pools.hpp"
 

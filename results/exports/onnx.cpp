@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "engine/preprocessing/calendar.hpp"
+#include "engine/data/calendar.hpp"
 #include "results/exports/onnx_inputs.hpp"
 
 namespace lockstep::results {

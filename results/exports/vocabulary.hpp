@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "engine/preprocessing/levels.hpp"
+#include "engine/data/encoding.hpp"
 
 namespace lockstep::results {
 

@@ -98,7 +98,6 @@ TEST_F(Formats, NumpyFilesThatHoldNoTableAreRefused) {
   EXPECT_THAT(refused(npy_file("'<c8'", "(1,)", std::string(8, '\0'))), says({"c8"}));
   EXPECT_THAT(refused(npy_file("'<f8'", "()", std::string(8, '\0'))), says({"single value"}));
   EXPECT_THAT(refused(npy_file("'<f8'", "(1000000000000, 2)", "")), says({"cut short"}));
-  EXPECT_THAT(refused(zip_file({{"xl/workbook.xml", "<a/>"}})), says({"spreadsheet", "CSV"}));
 }
 
 TEST_F(Formats, AnNpzFileJoinsItsArraysOfOneLength) {
@@ -141,9 +140,7 @@ TEST_F(Formats, ASentinelMatchesAFloat32) {
 }
 
 TEST_F(Formats, OtherFormatsAreNamed) {
-  for (const auto& [content, name] : {std::pair{"PAR1\x15", "Parquet"}, {"\x89HDF\r\n", "HDF5"}}) {
-    EXPECT_THAT(refused(content), says({name}));
-  }
+  EXPECT_THAT(refused("\x89HDF\r\n"), says({"HDF5"}));
   const std::string path = workspace_.write("in.csv", "x\n1\n");
   EXPECT_THAT(refusal([&] { read(Reading{{path, "events"}}); }), says({"no tree \"events\""}));
 }

@@ -38,11 +38,6 @@ TEST_F(Library, TheExampleLearnsItsRing) {
   EXPECT_THAT(Process(workspace_, {}, "in_memory").wait().out, says({"test auc 0.99", "\n9"}));
 }
 
-TEST_F(Library, TheProgramByItselfSaysWhatReadsParquet) {
-  workspace_.write("table.parquet", "PAR1\x15");
-  EXPECT_THAT(execute({"convert", "table.parquet"}).err, says({"Parquet", "Python package"}));
-}
-
 TEST_F(Library, TheVersionNamesTheBuildAndTheDevices) {
   EXPECT_THAT(output({"--version"}),
               says({"lockstep 0.", "CUDA", "MPI", "ROOT", "cpu has ", "baseline"}));

@@ -1,10 +1,10 @@
 // This file chooses the space that `lockstep tune` searches, and the sizes that it grows through.
 #include <nlohmann/json.hpp>
 
+#include "engine/data/calendar.hpp"
 #include "engine/data/encoding.hpp"
 #include "engine/families/mlp/family.hpp"
 #include "engine/families/mlp/parameters.hpp"
-#include "engine/preprocessing/calendar.hpp"
 
 namespace lockstep::engine::mlp {
 namespace {

@@ -190,10 +190,27 @@ class Networks(NetworkCase):
 
     def test_codes_as_files_spell_them(self):
         self.events["kind"] = self.events.three.map({"a<": "01", "b&": "2.0", "c": " 2A"})
-        self.new = self.events.head(300)
+        self.events.loc[::4, "kind"] = "1.0"
+        self.new = self.events.head(300).copy()
+        self.new.loc[:2, "kind"] = ["1", "2", "02"]
         self.save()
         self.run_study("value", ["kind"], {"categorical": "kind"}, space={"epochs": 9})
         self.check(["kind"])
+
+    def test_the_calendar_of_dates_and_infinite_numbers(self):
+        seconds = np.random.default_rng(0).integers(-400 * 86400, 400 * 86400, ROWS)
+        self.events["time"] = pd.Timestamp("1970-01-01") + pd.to_timedelta(seconds, unit="s")
+        self.events["value"] = self.events.time.dt.hour + 9 * self.events.time.dt.weekday
+        self.events.loc[::9, "gappy"] = np.inf
+        self.new = self.events.head(300).copy()
+        self.new.loc[1, "gappy"] = -np.inf
+        self.new.loc[2:3, "time"] = pd.to_datetime([None, "1980-01-01"])
+        self.save()
+        days = (self.new.time - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+        for dates, statistics in (("hold", "on"), ("extend", "off")):
+            space = {"epochs": 9, "dates": dates, "target_statistics": statistics}
+            self.run_study("value", ["time", "gappy"], space=space)
+            self.check(["time", "gappy"], {"time": days})
 
     def test_timestamps_and_a_target_far_from_zero(self):
         seconds = np.random.default_rng(0).integers(0, 30 * 86400, ROWS)

@@ -104,7 +104,7 @@ TEST_F(DataSamples, ATargetsOwnColumnsAreNoFeatures) {
   EXPECT_THAT(events.target.classes, ElementsAre("0", "1"));
 }
 
-TEST_F(DataSamples, ClassesThatDifferInCaseOrSpacingAreOneUnlessAskedOtherwise) {
+TEST_F(DataSamples, ClassesThatDifferInCaseOrSpacingAreJoinedOnlyOnRequest) {
   const Names spellings{"très bon", "Très  Bon", "très bon", "TRÈS BON", "bad", "bad", "Bad"};
   const auto csv = [&](bool is_clean) {
     return table("x,y", 70, [&](int i) {
@@ -113,12 +113,12 @@ TEST_F(DataSamples, ClassesThatDifferInCaseOrSpacingAreOneUnlessAskedOtherwise) 
   };
   const std::string clean =
       workspace_.load_table(csv(true), "target: y, signal: bad").events.hash();
-  EXPECT_EQ(workspace_.load_table(csv(false), "target: y, signal: BAD").events.hash(), clean);
+  EXPECT_EQ(workspace_.load_table(csv(false), "target: y, signal: BAD, exact_classes: false")
+                .events.hash(),
+            clean);
   EXPECT_THAT(workspace_.warnings(),
               Contains(says({"\"Bad\" as \"bad\" in 10 rows", "data.exact_classes"})));
-  EXPECT_EQ(workspace_.load_table(csv(false), "target: y, exact_classes: true")
-                .events.target.classes.size(),
-            5);
+  EXPECT_EQ(workspace_.load_table(csv(false), "target: y").events.target.classes.size(), 5);
 }
 
 TEST_F(DataSamples, AFormatGivesItsTargetsAndWeights) {

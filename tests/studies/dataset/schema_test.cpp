@@ -1,5 +1,5 @@
 // These tests follow a table's types through a study: its classes, its split and its predictions.
-#include "engine/preprocessing/calendar.hpp"
+#include "engine/data/calendar.hpp"
 #include "engine/preprocessing/preprocessing.hpp"
 #include "io/columns/date.hpp"
 #include "studies/inference/predict.hpp"

@@ -156,7 +156,7 @@ TEST_F(CommandLine, EveryCommandThatReadsADataFileTakesItsEncoding) {
 }
 
 TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
-  workspace_.write("bad.csv", "x,label,weight\n1,a,1\ninf,b,1\n");
+  workspace_.write("bad.csv", "x,label,weight\n1,a,1\n2,b,inf\n");
   const std::vector<std::pair<Names, std::string>> cases{
       {{}, "Usage"},
       {{"rnu"}, "Did you mean \"run\"?"},
@@ -168,7 +168,7 @@ TEST_F(CommandLine, BadInputExitsWithTwoAndWritesNothing) {
       {{"run", "study.yaml", "--device", "gpu"}, "no device \"gpu\""},
       {{"run", "study.yaml", "--device", "cuda:99"}, "error: "},
       {{"run", "study.yaml", "--set", "space.epoch=3"}, "Did you mean \"epochs\"?"},
-      {{"run", "study.yaml", "--set", "data.path=bad.csv"}, "bad.csv, line 3, column \"x\""},
+      {{"run", "study.yaml", "--set", "data.path=bad.csv"}, "bad.csv, line 3, column \"weight\""},
       {{"run", "study.yaml", "--db", "absent/x.db"}, "cannot open"},
       {{"best"}, "lockstep.db"},
       {{"bench", "unifrom"}, "Did you mean \"uniform\"?"},

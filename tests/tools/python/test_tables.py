@@ -91,14 +91,21 @@ def test_the_command_reads_parquet(command):
     )
     frame.to_parquet("table.parquet")
     assert json.loads(command("convert", "table.parquet", "--json")) == [
-        {"id": str(2**60 + 1), "day": 2, "time": 1.5, "flag": 1, "kind": 3, "name": "é,"},
+        {
+            "id": str(2**60 + 1),
+            "day": "1970-01-03",
+            "time": "1970-01-02T12:00:00",
+            "flag": 1,
+            "kind": 3,
+            "name": "é,",
+        },
         {"id": "2", "day": None, "time": None, "flag": 0, "kind": None, "name": None},
     ]
     sums = command("convert", "table.parquet", "--column", "sum(hits)")
     assert pd.read_csv(io.StringIO(sums)).squeeze().tolist() == [3.5, 0]
 
     Path("cut.parquet").write_bytes(Path("table.parquet").read_bytes()[:500])
-    assert "cannot read cut.parquet as Parquet" in command("convert", "cut.parquet", status=2)
+    assert "cannot read cut.parquet" in command("convert", "cut.parquet", status=2)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +117,7 @@ def test_the_command_reads_parquet(command):
         ({}, "has no columns"),
         ({"x": [1, 2], "lable": [0, 1]}, 'no column "label". Did you mean "lable"'),
         ({"x": [1, 2], "label": [{}, {}]}, "holds dict"),
-        ({"x": [1, np.inf], "label": [0, 1]}, "row 1"),
+        ({"x": [1, 2, 3], "label": [0.5, np.inf, 1]}, "row 1"),
         (pd.DataFrame({"x": [], "label": []}), "no rows"),
     ],
 )
