@@ -200,7 +200,7 @@ class Networks(NetworkCase):
     def test_the_calendar_of_dates_and_infinite_numbers(self):
         seconds = np.random.default_rng(0).integers(-400 * 86400, 400 * 86400, ROWS)
         self.events["time"] = pd.Timestamp("1970-01-01") + pd.to_timedelta(seconds, unit="s")
-        self.events["value"] = self.events.time.dt.hour + 9 * self.events.time.dt.weekday
+        self.events["value"] = self.events.time.dt.hour + 9 * self.events.time.dt.day_of_week
         self.events.loc[::9, "gappy"] = np.inf
         self.new = self.events.head(300).copy()
         self.new.loc[1, "gappy"] = -np.inf

@@ -69,7 +69,7 @@ def test_a_file_gives_the_trials_of_its_frame(path, loans):
 def test_a_dry_run_gives_the_types_and_writes_nothing(loans):
     with pytest.warns(lockstep.LockstepWarning, match='"note" is free text.*categorical='):
         plan = lockstep.tune(loans, "late", types={"children": "category"}, dry_run=True)
-    assert plan["study"]["data"]["types"] == {"children": "category"}
+    assert plan["definition"]["data"]["types"]["children"] == "category"
     assert not list(Path().iterdir())
 
 
