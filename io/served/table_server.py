@@ -133,7 +133,9 @@ def parts_of(cells: Any) -> Message:
     return [{"double": b"d", "int64": b"s", "uint64": b"u"}[str(cells.type)], bytes_of(cells), b""]
 
 
-def read_columns(address: bytes, _tree: bytes, first: bytes, count: bytes, *names: bytes) -> Message:
+def read_columns(
+    address: bytes, _tree: bytes, first: bytes, count: bytes, *names: bytes
+) -> Message:
     slices = (column_at(address, name).slice(int(first), int(count)) for name in names)
     return [part for cells in slices for part in parts_of(cells.combine_chunks())]
 

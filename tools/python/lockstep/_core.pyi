@@ -84,6 +84,7 @@ def trial_formats() -> list[str]: ...
 def run(
     source: Source, database: _Path, device: Device, progress: bool, context: CallContext, /
 ) -> tuple[str, int | None]: ...
+
 class TuneCall:
     def __init__(
         self,

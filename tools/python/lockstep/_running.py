@@ -128,7 +128,11 @@ def tune(
             ("data.ignore", "ignore", ignore),
             ("data.spectators", "spectators", spectators),
             ("data.categorical", "categorical", categorical),
-            ("data.types", "types", [f"{name_of(k)}={v}" for k, v in (types or {}).items()] or None),
+            (
+                "data.types",
+                "types",
+                [f"{name_of(k)}={v}" for k, v in (types or {}).items()] or None,
+            ),
             ("objective", "objective", objective),
             ("data.test", "test", registry.path_of(test) if is_table else None),
             ("data.split.test", "test", None if is_table else test),
