@@ -92,8 +92,9 @@ std::shared_ptr<const TableFile> open_table(const TableAddress& address, const R
   if (is_memory_path(address.path)) return find_memory_table(address.path);
   if (is_parquet_folder(address.path)) return open_parquet_folder(address.path, options);
   const FileBytes bytes = open_unpacked(address.path);
-  if (!address.labels && is_workbook(bytes))
+  if (!address.labels && is_workbook(bytes)) {
     return open_sheet(bytes, address.tree, options, expected);
+  }
   const bool is_root = bytes.starts_with(kRootSignature);
   std::optional<ArrayLayout> layout;
   if (bytes.starts_with(kZipSignature)) {

@@ -25,6 +25,8 @@ struct ReadOptions {
   std::optional<bool> header;
   std::optional<char> delimiter;  // A space stands for any run of blanks.
   std::optional<char> decimal;
+  // Where a file leaves its decimal mark open, it is a comma, as it was in the study's own file.
+  bool expects_decimal_comma = false;
   Names missing;                            // These add to the usual spellings.
   std::optional<size_t> skip_lines;         // These lines lie above the table.
   std::optional<std::string> format;        // It applies only to text files.

@@ -37,15 +37,17 @@ double short_decimal(std::string_view cell, char decimal) {
 
 std::string_view without_outer_blanks(std::string_view cell) {
   constexpr std::string_view kFixedSpace = "\u00A0";
-  for (cell = trim(cell); cell.starts_with(kFixedSpace);)
+  for (cell = trim(cell); cell.starts_with(kFixedSpace);) {
     cell = trim(cell.substr(kFixedSpace.size()));
+  }
   while (cell.ends_with(kFixedSpace)) cell = trim(cell.substr(0, cell.size() - kFixedSpace.size()));
   return cell;
 }
 
 std::string composed(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 128; }))
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 128; })) {
     return std::string(text);
+  }
   utf8proc_uint8_t* bytes = nullptr;
   const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                              std::ssize(text), &bytes, UTF8PROC_COMPOSE);
@@ -53,19 +55,27 @@ std::string composed(std::string_view text) {
   return std::string(size < 0 ? text : std::string_view(reinterpret_cast<char*>(bytes), size));
 }
 
-// Without its sign, 0.1 could be a tenth or a thousandth.
+// Without its sign, 0.1 could be a tenth or a thousandth. Beside 4.8K, 804 is not in thousands.
+bool may_lack_unit(double number, std::string_view unit) {
+  static const Names multipliers{"k", "m", "b", "mm", "mn", "bn", "thousand", "million", "billion"};
+  if (number == 0 || unit.empty()) return true;
+  return unit == "%" ? std::abs(number) > 1 : !contains(multipliers, lower(unit));
+}
+
 std::optional<double> parse_amount(std::string_view cell, std::string_view unit,
                                    NumberFormat format) {
   if (const std::optional<double> bare = parse_cell(cell, format.decimal)) {
-    return unit == "%" && *bare != 0 && std::abs(*bare) <= 1 ? std::nullopt : bare;
+    return may_lack_unit(*bare, unit) ? bare : std::nullopt;
   }
   const std::optional<Quantity> quantity = parse_quantity(cell, format.decimal);
   if (!quantity) return unit.empty() ? std::optional<double>(parse_boolean(cell)) : std::nullopt;
   if (!quantity->unit.empty() && singular(quantity->unit) != singular(unit)) return std::nullopt;
+  if (quantity->unit.empty() && !may_lack_unit(quantity->value, unit)) return std::nullopt;
   const std::optional<Quantity> other =
       format.is_certain ? std::nullopt : parse_quantity(cell, ',');
-  if (other && other->value != quantity->value && cell.find(',') != std::string_view::npos)
+  if (other && other->value != quantity->value && cell.find(',') != std::string_view::npos) {
     return std::nullopt;
+  }
   return quantity->value;
 }
 
@@ -149,13 +159,6 @@ std::string first_edition_category(std::string_view cell, char decimal) {
   const double number = number_or_nan(cell, decimal);
   // Longer numbers are identifiers, whose last digits a double would lose.
   return std::abs(number) < 0x1p53 ? shortest(number + 0.0) : std::string(cell);
-}
-
-bool may_group_thousands(std::string_view cell, char mark) {
-  if (cell.find_first_of("+-") == 0) cell.remove_prefix(1);
-  const size_t at = cell.find(mark);
-  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell[0] != '0' &&
-         std::ranges::count_if(cell, [](char c) { return c < '0' || c > '9'; }) == 1;
 }
 
 void DecimalMarks::observe(std::string_view cell) {

@@ -47,9 +47,6 @@ std::string with_plain_integers(std::string_view cell, char decimal = '.');
 // Gives all equal numbers one spelling, as the studies of edition 1 have it.
 std::string first_edition_category(std::string_view cell, char decimal = '.');
 
-// Returns true for the comma of 1,500, and false for that of 0,500 or 1,50.
-bool may_group_thousands(std::string_view cell, char mark);
-
 // Detects the decimal mark from a file's cells.
 class DecimalMarks {
  public:

@@ -86,8 +86,9 @@ void ColumnBuilder::append(const ColumnBuilder& later, size_t max_rows) {
     for (const std::string& level : more.levels) recoded.push_back(code_of(level));
     column.codes.reserve(max_rows);
     column.codes.resize(rows_, Column::kMissing);
-    for (const int code : more.codes)
+    for (const int code : more.codes) {
       column.codes.push_back(code == Column::kMissing ? code : recoded[code]);
+    }
   }
   if (misfits_.count == 0) format_ = later.format_;
   survey_.add_counts(later.survey_);
@@ -115,8 +116,9 @@ bool ColumnBuilder::is_sentinel(double number) const {
 
 bool ColumnBuilder::take_as_missing(std::string_view cell, bool is_quoted) {
   if (cell.empty() || contains(options_->missing, cell)) return true;
-  if (format_.kind == Kind::kText || format_.kind == Kind::kCategories || !is_spelt_missing(cell))
+  if (format_.kind == Kind::kText || format_.kind == Kind::kCategories || !is_spelt_missing(cell)) {
     return false;
+  }
   if (!request_->is_label || !is_missing_number(cell)) return true;
   if (!is_quoted) ambiguous_.observe(rows_, cell);
   return !is_quoted;
@@ -171,8 +173,9 @@ double ColumnBuilder::read_stored(double number) {
     return !sentinels_.empty() && is_sentinel(number) ? NAN : count_number(number, {});
   }
   std::string text = number == 0 ? "False" : "True";
-  if (format_.kind != Kind::kBooleans)
+  if (format_.kind != Kind::kBooleans) {
     text = format_.kind == Kind::kDates ? date_text(number) : shortest(number + 0.0);
+  }
   const double value = read_text(text);
   spellings_.clear();  // It may point into the text.
   return value;
@@ -248,7 +251,7 @@ std::string ColumnBuilder::misfit_message(const ColumnSchema& schema) const {
   const char other = format_.numbers.decimal == '.' ? ',' : '.';
   if (schema.type == ColumnType::kNumber && parse_as(schema, cell, {other})) {
     return fmt::format(
-        "{} has a \"{}\" that may be the decimal mark. Set data.decimal to \",\" or \".\"{}.",
+        R"({} has a "{}" that may be the decimal mark. Set data.decimal to "," or "."{}.)",
         quote(cell), other, or_declare);
   }
   if (schema.format == "%" && parse_cell(cell, format_.numbers.decimal)) {
@@ -262,6 +265,12 @@ std::string ColumnBuilder::misfit_message(const ColumnSchema& schema) const {
   }
   if (const size_t others = survey_.numbers + survey_.dates; others > 0) {
     wanted += fmt::format(", unlike {} in this column", counted(others, "other cell"));
+  }
+  if (schema.type == ColumnType::kDate && is_date(cell)) {
+    return fmt::format(
+        "{} is not a {}. Correct the cell, or give the order of the file's dates, as in --set "
+        "'data.types={{COLUMN: date mdy}}'.",
+        quote(cell), wanted);
   }
   return fmt::format("{0} is not a {1}. Correct the cell, or list {0} under data.missing{2}.",
                      quote(cell), wanted, or_declare);

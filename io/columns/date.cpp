@@ -99,8 +99,9 @@ std::optional<double> parse_time(std::string time) {
   std::string pattern = has_half ? "%I:%M" : "%H:%M";
   if (std::ranges::count(std::string_view(time).substr(0, sign), ':') > 1) pattern += ":%S";
   if (has_half) pattern += " %p";
-  if (sign != std::string::npos)
+  if (sign != std::string::npos) {
     pattern += time.find(':', sign) == std::string::npos ? " %z" : " %Ez";
+  }
   std::chrono::nanoseconds since_midnight{};
   std::chrono::minutes offset{};
   if (!scan(std::string(trim(time)), pattern, since_midnight, offset)) return std::nullopt;
@@ -124,7 +125,7 @@ struct DateParts {
     return parts;
   }
 
-  void add(std::string part) {
+  void add(const std::string& part) {
     static const Names weekdays{"mon", "tue", "wed", "thu", "fri", "sat", "sun"};
     static const Names ordinals{"", "st", "nd", "rd", "th"};
     const size_t digits = std::min(part.find_first_not_of("0123456789"), part.size());
@@ -173,11 +174,13 @@ std::string pattern_of(const std::string& shape, std::string_view order) {
       {"M99", "", "%b %d %y"},
       {"Y9", "", "%Y %m %d"},
       {"9Y", "", "%m %Y %d"},
+      {"M9", "my", "%b %y %d"},
       {"MY", "", "%b %Y %d"},
   });
   for (const Spelling& one : kSpellings) {
-    if (one.shape == shape && (one.order.empty() || one.order == order))
+    if (one.shape == shape && (one.order.empty() || one.order == order)) {
       return std::string(one.pattern);
+    }
   }
   return {};
 }
@@ -190,8 +193,9 @@ std::optional<double> parse_day(std::string_view cell, std::string_view order) {
   if (parts.shape.size() == 2) parts.text += '1';  // A month stands for its first day.
   date::year_month_day day{};
   if (!scan(std::string(trim(parts.text)), pattern, day)) return std::nullopt;
-  if (pattern.find("%y") != std::string::npos && day.year() >= kFirstLateYear)
+  if (pattern.find("%y") != std::string::npos && day.year() >= kFirstLateYear) {
     day -= date::years(100);
+  }
   return date::sys_days(day).time_since_epoch().count();
 }
 
@@ -240,7 +244,7 @@ double rounded_date(double days) {
 std::string date_text(double days, bool shows_time) {
   constexpr double kFirstDay = -719528;  // These are the start of the years 0 and 10,000.
   constexpr double kEndDay = 2932897;
-  if (!(days >= kFirstDay && days < kEndDay)) return shortest(days);
+  if (std::isnan(days) || days < kFirstDay || days >= kEndDay) return shortest(days);
   const date::sys_time<std::chrono::microseconds> time(
       std::chrono::microseconds(std::llround(days * kMicrosecondsInADay)));
   const auto seconds = date::floor<std::chrono::seconds>(time);

@@ -109,12 +109,14 @@ class TypeInference {
     if (survey_.dates + dates_ > survey_.numbers + amounts_.cells) return false;
     const size_t levels = words_.levels + amounts_.levels;
     if (words_.cells > words_.levels && levels <= kFewValues &&
-        !has_more_numbers_than(kFewValues - levels))
+        !has_more_numbers_than(kFewValues - levels)) {
       return true;
+    }
     if (amounts_.cells > words_.cells) return false;
     // A program's texts are codes, unless they are plainly measurements.
-    if (facts_.is_declared_text && survey_.booleans == 0)
+    if (facts_.is_declared_text && survey_.booleans == 0) {
       return !has_fractions() || !has_more_numbers_than(std::max(survey_.numbers / 2, kFewValues));
+    }
     const bool has_many_words = words_.levels >= kManyWords && kManyWords * words_.cells >= others;
     return (has_many_words && !has_fractions()) ||
            (survey_.padded > 0 && words_.cells == 0 &&
@@ -141,8 +143,9 @@ class TypeInference {
   }
 
   ColumnType infer_type() const {
-    if (!facts_.must_be_numeric && is_categorical())
+    if (!facts_.must_be_numeric && is_categorical()) {
       return is_free_text() ? ColumnType::kText : ColumnType::kCategory;
+    }
     const size_t numbers = survey_.numbers + amounts_.cells;
     if (survey_.dates + dates_ > numbers + survey_.booleans) return ColumnType::kDate;
     return survey_.booleans > 0 && numbers == 0 ? ColumnType::kBoolean : ColumnType::kNumber;
@@ -152,8 +155,9 @@ class TypeInference {
   std::vector<double> dates_in(const std::string& order) const {
     std::vector<double> dates;
     dates.reserve(date_levels_.size());
-    for (const size_t level : date_levels_)
+    for (const size_t level : date_levels_) {
       dates.push_back(parse_date(survey_.column.levels[level], order).value_or(NAN));
+    }
     return dates;
   }
 
@@ -184,12 +188,12 @@ class TypeInference {
         rival = order;
       }
     }
-    if (rival.empty()) return best;
+    if (rival.empty() || read(best_dates) < std::ssize(date_levels_)) return best;
     const std::string& example =
         survey_.column.levels[*std::ranges::find_if(date_levels_, needs_order)];
     refuse(
         "column {0}: dates such as {1} could be in the order {2} or {3}. Give its type as \"date "
-        "{2}\" or \"date {3}\", under data.types or with tune's --types.",
+        "{2}\" or \"date {3}\", under data.types (which --set also takes) or with tune's --types.",
         quote(facts_.name), quote(example), best, rival);
   }
 

@@ -77,7 +77,7 @@ bool is_unit(std::string_view text) {
   const auto first = static_cast<unsigned char>(text[0]);
   return (std::isalpha(first) != 0 || first > 127 || text.find_first_of("%$/") == 0) &&
          text.size() <= kMaxBytes && text.find_first_of("0123456789") >= text.size() - 1 &&
-         !(text.size() == 2 && first == '/');
+         (text.size() != 2 || first != '/');
 }
 
 }  // namespace
@@ -104,8 +104,9 @@ std::optional<Quantity> parse_quantity(std::string_view cell, char decimal) {
   take_minus();
   const std::optional<double> magnitude = take_magnitude(cell, decimal);
   take_any(cell, kSpaces);
-  if (!magnitude || !std::isfinite(*magnitude) || minuses > 1 || !is_unit(cell))
+  if (!magnitude || !std::isfinite(*magnitude) || minuses > 1 || !is_unit(cell)) {
     return std::nullopt;
+  }
   return Quantity{minuses > 0 ? -*magnitude : *magnitude, unit.append(cell)};
 }
 

@@ -21,7 +21,7 @@ std::optional<ColumnSchema> given_schema(const ColumnRequest& request,
                                          std::span<const RowSource> sources,
                                          const ReadOptions& options) {
   using enum ColumnRequest::Type;
-  const ColumnSchema categories{ColumnType::kCategory, ""};
+  ColumnSchema categories{ColumnType::kCategory, ""};
   if (request.type == kText || request.type == kVerbatim) return categories;
   std::optional<ColumnSchema> given =
       request.by_source.empty() ? schema_of(options.types, request.name) : std::nullopt;
@@ -103,8 +103,9 @@ Rows read_rows(std::span<const RowSource> sources, const std::vector<ColumnReque
     ColumnBuilder builder = std::move(first.builders[i]);
     const ColumnSchema schema =
         known ? *known : inferred_schema(request, builder.survey(), sources, typed);
-    if (request.type != ColumnRequest::Type::kVerbatim && request.by_source.empty())
+    if (request.type != ColumnRequest::Type::kVerbatim && request.by_source.empty()) {
       rows.types[request.name] = schema;
+    }
     if (schema.type == ColumnType::kText) {
       rows.table.columns[i] = {.name = request.name, .is_text = true};
     } else if (known || builder.agrees_with(schema)) {
@@ -116,8 +117,9 @@ Rows read_rows(std::span<const RowSource> sources, const std::vector<ColumnReque
   }
   if (!again.empty()) {
     TablePass second = read_pass(sources, again, typed);
-    for (size_t i = 0; i < again.size(); ++i)
+    for (size_t i = 0; i < again.size(); ++i) {
       take(second.builders[i], *again[i].request, again[i].schema.value_or(ColumnSchema()));
+    }
   }
   std::ranges::for_each(first.warnings, warn);
   rows.origins = std::move(first.origins);

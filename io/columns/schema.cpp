@@ -18,7 +18,8 @@ std::optional<ColumnSchema> ColumnSchema::parse(std::string_view text) {
   const std::string_view format = trim(text.substr(name.size()));
   if (format.empty()) return schema;
   schema.format = format;
-  const bool is_order = schema.type == ColumnType::kDate && contains(date_orders(), format);
+  const bool is_order =
+      schema.type == ColumnType::kDate && (contains(date_orders(), format) || format == "my");
   return is_order || schema.type == ColumnType::kNumber ? std::optional(schema) : std::nullopt;
 }
 

@@ -163,8 +163,9 @@ class TableReader {
       }
     }
     pass_.builders.reserve(tasks.size());
-    for (const auto& [request, schema] : tasks)
+    for (const auto& [request, schema] : tasks) {
       pass_.builders.emplace_back(*request, options, schema);
+    }
   }
 
   TablePass read_all() && {

@@ -5,6 +5,7 @@
 
 #include "io/columns/cell.hpp"
 #include "io/columns/date.hpp"
+#include "io/columns/quantity.hpp"
 #include "io/table_file.hpp"
 
 namespace lockstep::io {
@@ -300,29 +301,30 @@ class LayoutFinder {
 
   // Between commas, a quoted 1,2 is as likely to be a list.
   NumberFormat detect_decimal(Records rows) const {
-    if (layout_.delimiter == ',') return {};
     DecimalMarks marks;
     for (const CsvRecord& row : rows) {
       for (const std::string& cell : row.cells) marks.observe(cell);
     }
-    if (layout_.delimiter == ';' && !marks.is_certain()) refuse_grouping_points(rows);
-    return {marks.decimal_mark(), marks.is_certain()};
+    const bool has_commas = layout_.delimiter == ',';
+    if (!marks.is_certain()) {
+      if (options_.expects_decimal_comma && (!has_commas || width_ == 1)) return {','};
+      refuse_grouping_points(rows);
+    }
+    return has_commas ? NumberFormat() : NumberFormat{marks.decimal_mark(), marks.is_certain()};
   }
 
-  // Where semicolons are usual, a column of 950 and 1.500 holds whole numbers.
+  // Where semicolons or euros are usual, a column of 950 and 1.500 holds whole numbers.
   void refuse_grouping_points(Records rows) const {
     std::vector<bool> has_small_whole(width_);
     std::vector<const CsvRecord*> first_grouped(width_);
     for (const CsvRecord& row : rows) {
       for (size_t i = 0; i < width_ && fits(row); ++i) {
-        const std::string& cell = row.cells[i];
-        const std::optional<double> number = parse_number(cell);
-        if (may_group_thousands(cell, '.')) {
-          if (first_grouped[i] == nullptr) first_grouped[i] = &row;
-        } else if (number && cell.find('.') != std::string::npos) {
-          return;
-        } else if (number && std::abs(*number) < 1000) {
-          has_small_whole[i] = true;
+        const std::optional<Quantity> amount = parse_quantity(row.cells[i], '.');
+        if (!amount || (layout_.delimiter != ';' && amount->unit != "€")) continue;
+        if (row.cells[i].find('.') == std::string::npos) {
+          has_small_whole[i] = has_small_whole[i] || std::abs(amount->value) < 1000;
+        } else if (first_grouped[i] == nullptr && parse_quantity(row.cells[i], ',')) {
+          first_grouped[i] = &row;
         }
       }
     }

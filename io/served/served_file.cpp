@@ -131,9 +131,10 @@ std::string choose_tree(const ServedFile& file, const std::optional<std::string>
                         const ReadOptions& options) {
   const Names trees = file.ask("trees");
   const char* noun = file.is_root() ? "tree" : "sheet";
-  if (trees.empty())
+  if (trees.empty()) {
     refuse("{} holds no {}.", file.path(),
            file.is_root() ? "TTree or RNTuple" : "sheet with cells");
+  }
   if (wanted) {
     if (contains(trees, *wanted)) return *wanted;
     refuse("{} has no {} {}. {}", file.path(), noun, quote(*wanted), suggest(*wanted, trees));

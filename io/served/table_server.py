@@ -82,7 +82,10 @@ def list_columns(address: bytes, _tree: bytes) -> Message:
     for field in dataset.schema:
         if not field.name.startswith("__index_level_"):
             shape = b"n" if field.name in keys else shape_of(field.type)
-            reply += [field.name.encode(), shape, str(field.type).encode()]
+            kind = str(field.type).encode()
+            if (field.metadata or {}).get(b"ARROW:extension:name") == b"pandas.period":
+                shape, kind = b"?", b"pandas' periods (save their timestamps instead)"
+            reply += [field.name.encode(), shape, kind]
     return reply
 
 

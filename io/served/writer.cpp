@@ -40,8 +40,9 @@ std::optional<served::WireColumn> parsed_column(const Column& column, WireType t
 std::optional<served::WireColumn> as_numbers(const Column& column) {
   if (column.text_kind == Column::TextKind::kWords) return std::nullopt;
   if (auto found = parsed_column(column, WireType::kSigned, exact_integer<int64_t>)) return found;
-  if (auto found = parsed_column(column, WireType::kUnsigned, exact_integer<uint64_t>))
+  if (auto found = parsed_column(column, WireType::kUnsigned, exact_integer<uint64_t>)) {
     return found;
+  }
   std::map<double, std::string> spellings;
   return parsed_column(column, WireType::kDouble, [&](const std::string& text) {
     const std::optional<double> number = real_number(text);
@@ -93,8 +94,9 @@ std::string as_parquet_file(const Table& table, const std::string& shown) {
   served::Message request{"write", ""};
   for (const Column& column : table.columns) {
     std::optional<served::WireColumn> wire;
-    if (column.text_kind == Column::TextKind::kBooleans)
+    if (column.text_kind == Column::TextKind::kBooleans) {
       wire = parsed_column(column, WireType::kBoolean, truth);
+    }
     if (!wire) wire = wire_column(column);
     if (column.is_date) wire->type = WireType::kDate;
     request.push_back(column.name);

@@ -14,9 +14,10 @@ Names seeds() {
           "H# x y\n1 2\n3\t4\n",
           "Psep=|\n1|2\n",
           "`x\n1\n\n2%\n",
-          "@day;at;price;mass;zip;kids;ok\n13/01/24;Mar 1st, 2024 9:30 PM +01:00;($1,352.08);2 "
-          "kg;007;3+;true\n"
-          "01/02/24;2024-03;$5;1e3 kg;e\u0301;3+;no\n"};
+          R"(@day;at;price;mass;zip;kids;ok
+13/01/24;Mar 1st, 2024 9:30 PM +01:00;($1,352.08);2 kg;007;3+;true
+01/02/24;2024-03;$5;1e3 kg;é;3+;no
+)"};
 }
 
 void exercise(std::string_view bytes) {

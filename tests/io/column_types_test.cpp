@@ -65,6 +65,7 @@ TEST(Dates, HaveManySpellings) {
                            "13:00 -05:00", "20:00 GMT+02"}) {
     EXPECT_EQ(io::parse_date(fmt::format("3/1/2000 {}", time), "mdy"), 11017.75) << time;
   }
+  EXPECT_EQ(io::parse_date("Mar-00", "my"), 11017);
   EXPECT_EQ(io::parse_date("01.01.55", "dmy"), io::parse_date("1955-01-01"));
   for (const char* other : {"", "May", "1-2-3", "1.2.10", "10/20", "555-12-3456", "3 red 2024",
                             "2023-02-29", "2024-13-01", "2024-01-01x", "1 2 2024", "12:30",

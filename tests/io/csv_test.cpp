@@ -120,6 +120,15 @@ TEST_F(Csv, PointsThatCouldGroupThousandsNeedTheKey) {
   EXPECT_THAT(refused("x;y\n950;2\n1.500;3\n"), says({"line 3", "1.500", "data.decimal"}));
   EXPECT_THAT(read("x;y\n950;2\n1.500;3\n", {.decimal = '.'})[0], "x: 950 1.5");
   EXPECT_THAT(read("x;y\n950;0.250\n1.500;3\n")[0], "x: 950 1.5");
+  for (const char* content : {"x;y\n854 kg;2\n2.968 kg;3\n", "x,y\n€854,2\n€2.968,3\n"}) {
+    EXPECT_THAT(refused(content), says({"line 3", "data.decimal"})) << content;
+    EXPECT_EQ(read(content, {.delimiter = content[1], .decimal = ','})[0], "x: 854 2968");
+  }
+}
+
+TEST_F(Csv, AMultiplierIsNoUnitThatACellMayLeaveOut) {
+  EXPECT_THAT(refused("x,y\n4.8K,1\n804,0\n1.2K,1\n"), says({"line 3", "\"804\"", "in K"}));
+  EXPECT_EQ(read("x,y\n4.8K,1\n0,0\n1.2K,1\n")[0], "x: 4.8 0 1.2");
 }
 
 TEST_F(Csv, TitlesAreLeftOutWithAWarning) {

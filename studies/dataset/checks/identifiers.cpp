@@ -70,6 +70,7 @@ bool counts_rows(const Column& column, bool is_named) {
   const size_t breaks = breaks_in(column);
   if (10 * breaks > column.size()) return false;
   const auto [low, high] = extent_of(column.numbers);
+  if (std::max(-low, high) >= 0x1p53) return false;  // Adding 1 changes no such double.
   const bool is_calendar = (low >= 1500 && high <= 2200) ||
                            (breaks > 0 && (high <= kMaxShortCycle || (high >= 364 && high <= 366)));
   return is_named || (breaks <= kMaxRestarts && !is_calendar);

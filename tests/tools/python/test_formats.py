@@ -108,6 +108,14 @@ def test_a_sheet_is_read_as_it_is_shown(command):
     ]
 
 
+def test_periods_are_dates_and_never_their_ordinals(command):
+    frame = pd.DataFrame({"month": pd.period_range("2001-01", periods=60, freq="M"), "y": 0.5})
+    frame = frame.assign(y=np.sin(frame.index)).sample(frac=1, random_state=0)
+    assert lockstep.tune(frame, "y", dry_run=True)["definition"]["data"]["types"]["month"] == "date"
+    frame.to_parquet("t.parquet")
+    assert "periods" in command("convert", "t.parquet", "--column", "month", status=2)
+
+
 def test_an_absent_library_is_named(loans, command, monkeypatch):
     loans.to_parquet("t.parquet")
     monkeypatch.setenv("LOCKSTEP_PYTHON", "absent-python")

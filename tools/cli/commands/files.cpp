@@ -23,6 +23,9 @@ int output_table(const Table& table, const Arguments& arguments) {
     arguments.json ? write_json_rows(table, stdout) : write_csv(table, stdout);
     return kSuccess;
   }
+  if (lower(*arguments.output).ends_with(".xlsx")) {
+    refuse("-o: lockstep writes no workbooks. End the name in .csv, which Excel opens.");
+  }
   if (lower(*arguments.output).ends_with(".root")) {
     save_text(*arguments.output, io::as_root_file(table, *arguments.output));
   } else if (lower(*arguments.output).ends_with(".parquet")) {

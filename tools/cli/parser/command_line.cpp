@@ -157,7 +157,7 @@ void CommandLine::add_device(CLI::App& to) {
 
 void CommandLine::add_output(CLI::App& to) {
   add_value(to, "-o,--output", "FILE", arguments_.output,
-            "Write CSV here, or a tree if it ends in .root");
+            "Write CSV here, or Parquet or a tree if it ends in .parquet or .root");
 }
 
 CLI::Option* CommandLine::add_list(CLI::App& to, const std::string& name, const std::string& type,

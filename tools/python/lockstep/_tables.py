@@ -103,6 +103,8 @@ def _add_array(columns: _core.Columns, name: str, values: NDArray[Any]) -> None:
 def _add_series(columns: _core.Columns, name: str, values: pd.Series) -> None:
     if isinstance(values.dtype, pd.CategoricalDtype):
         _add_categories(columns, name, values.cat.codes, values.cat.categories)
+    elif isinstance(values.dtype, pd.PeriodDtype):
+        _add_array(columns, name, values.dt.start_time.to_numpy())
     elif isinstance(values.dtype, pd.DatetimeTZDtype):
         _add_array(columns, name, values.dt.tz_convert(None).to_numpy())
     elif hasattr(values.array, "__arrow_array__") and values.dtype.kind in "biufOU":
