@@ -27,8 +27,7 @@ Evaluator::Evaluator(const Node& root, const engine::DeviceChoice& choice, const
 }
 
 search::Config Evaluator::complete(const Node& given, const Warn& warn) const {
-  const std::vector<search::Parameter>& parameters =
-      study_.spec().of(study_.events.target.task).parameters;
+  const std::vector<search::Parameter> parameters = parameters_of(study_);
   if (!given.is_map()) given.expected("a map from hyperparameters to values");
   given.allow_only(names_of(parameters));
   Node merged = given;

@@ -27,6 +27,15 @@ std::vector<float> normalised(const std::vector<double>& weights) {
   return scaled;
 }
 
+// Under the positive link a target keeps its origin, and its unit is about its standard deviation.
+// Returns its mean in that unit, which is the same for all targets.
+double mean_under_link(const std::vector<Scaling>& scalings) {
+  double mean = 0;
+  for (const Scaling& one : scalings) mean += one.offset / one.unit;
+  mean /= static_cast<double>(scalings.size());
+  return std::fmin(std::fmax(mean, 1e-6), 100);
+}
+
 Encoding fit_with_statistics(const Target& target, const Sample& train,
                              const PreprocessingOptions& choice, std::vector<float>& held_out) {
   Encoding encoding = Encoding::fit_targets(target, train);
@@ -184,9 +193,27 @@ int Encoding::outputs() const {
   return static_cast<int>((head() == Head::kSoftmax ? target.classes : target.columns).size());
 }
 
+// An output of 0 predicts the mean, with the link as without it.
+kernels::Regression Encoding::regression() const {
+  const RegressionGoal& goal = target.regression;
+  const double shift =
+      goal.is_positive ? std::log(std::expm1(mean_under_link(target_scalings))) : 0;
+  return {goal.is_positive, static_cast<float>(shift),
+          static_cast<float>(goal.quantile.value_or(0.5))};
+}
+
 Scaling Encoding::output_scaling(size_t output) const {
-  if (target.task == Task::kRegression) return target_scalings[output];
-  return {logit_shifts.empty() ? 0 : logit_shifts[output], 1};
+  if (target.task != Task::kRegression) return {logit_shifts.empty() ? 0 : logit_shifts[output], 1};
+  const Scaling& standard = target_scalings[output];
+  if (!target.regression.is_positive) return standard;
+  return {0, standard.offset > 0 ? standard.offset / mean_under_link(target_scalings) : 1};
+}
+
+std::vector<Scaling> Encoding::output_scalings() const {
+  std::vector<Scaling> scalings;
+  scalings.reserve(outputs());
+  for (int k = 0; k < outputs(); ++k) scalings.push_back(output_scaling(k));
+  return scalings;
 }
 
 EncodedSample Encoding::encode(const Sample& sample) const {
@@ -209,14 +236,16 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
                                   .input_count = preprocessing.inputs(),
                                   .target_count = static_cast<int>(width),
                                   .output_count = outputs(),
-                                  .head = head()}};
+                                  .head = head(),
+                                  .regression = regression()}};
   encoded.targets.reserve(sample.targets.size());
   if (head() == Head::kRegression) {
+    const std::vector<Scaling> scalings = output_scalings();
     for (size_t i = 0; i < sample.targets.size(); ++i) {
-      const double standard = target_scalings[i % width].apply(sample.targets[i]);
+      const double standard = scalings[i % width].apply(sample.targets[i]);
       encoded.targets.push_back(static_cast<float>(standard));
     }
-    for (const Scaling& scaling : target_scalings) encoded.scales.push_back(scaling.unit);
+    for (const Scaling& scaling : scalings) encoded.scales.push_back(scaling.unit);
     return encoded;
   }
   encoded.scales.resize(target.classes.size());
@@ -233,9 +262,11 @@ EncodedSample Encoding::with_labels(std::vector<float> inputs, const Sample& sam
 std::vector<double> Encoding::decode(std::span<const float> outputs) const {
   if (target.task == Task::kRegression) {
     std::vector<double> values(outputs.size());
+    const std::vector<Scaling> scalings = output_scalings();
+    const kernels::Regression link = regression();
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const Scaling& scaling = target_scalings[i % target_scalings.size()];
-      values[i] = scaling.offset + scaling.unit * outputs[i];
+      const auto [offset, unit] = scalings[i % scalings.size()];
+      values[i] = offset + unit * link.prediction<kernels::LibraryMath, double>(outputs[i]).value;
     }
     return values;
   }

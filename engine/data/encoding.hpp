@@ -65,8 +65,10 @@ struct Encoding {
   bool is_consistent() const;
   kernels::Head head() const;
   int outputs() const;
-  // The scaling maps a network's output to a target's value or a class's logit.
+  kernels::Regression regression() const;
+  // The scaling maps a network's output to a class's logit or, after the link, to a target's value.
   Scaling output_scaling(size_t output) const;
+  std::vector<Scaling> output_scalings() const;
 
   EncodedSample encode(const Sample& sample) const;
   // This overload frees the features as it writes the inputs.

@@ -61,7 +61,11 @@ std::string to_text(Task task) {
 Target Target::from_json(const Json& json) {
   Target target{.task = Task::kRegression, .columns = json.at("targets").get<Names>()};
   require_valid_model(!target.columns.empty());
+  target.regression.is_positive = json.value("is_positive", false);
+  if (json.contains("quantile")) target.regression.quantile = json.at("quantile").get<double>();
+  require_valid_model(std::abs(target.regression.quantile.value_or(0.5) - 0.5) <= 0.5);
   if (!json.contains("classes")) return target;
+  target.regression = {};
   target.task = Task::kClassification;
   target.classes = json.at("classes").get<Names>();
   target.signal = count_from(json.at("signal"));
@@ -75,6 +79,8 @@ Target Target::from_json(const Json& json) {
 
 Json Target::json() const {
   Json json{{"targets", columns}};
+  if (regression.is_positive) json["is_positive"] = true;
+  if (regression.quantile) json["quantile"] = *regression.quantile;
   if (task == Task::kRegression) return json;
   json["classes"] = classes;
   json["signal"] = signal;
@@ -200,6 +206,12 @@ Events Events::thinned(size_t max_rows) const {
     }
   }
   return subset;
+}
+
+bool Events::has_negative_target() const {
+  return std::ranges::any_of(std::array{&train, &validation, &test}, [](const Sample* sample) {
+    return std::ranges::any_of(sample->targets, [](double value) { return value < 0; });
+  });
 }
 
 std::string Events::hash() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "base/json.hpp"
 #include "base/table/table.hpp"
@@ -14,6 +15,14 @@ enum class Task { kClassification, kRegression, kDensity };
 
 std::string to_text(Task task);
 
+// A RegressionGoal says which number a regression is to predict.
+struct RegressionGoal {
+  bool is_positive = false;
+  std::optional<double> quantile;
+  // This loss trains for the objective. A stored model has no use for it, and leaves it out.
+  kernels::LossKind loss = kernels::LossKind::kSquaredError;
+};
+
 // A Target describes what a model predicts.
 struct Target {
   Task task = Task::kClassification;
@@ -21,6 +30,7 @@ struct Target {
   Names classes;              // They are sorted by name.
   int signal = 1;             // Of two classes, AUC and cuts select this one.
   kernels::CutSettings cuts;  // The physics metrics read these.
+  RegressionGoal regression;
 
   static Target from_json(const Json& json);
   Json json() const;
@@ -82,6 +92,8 @@ struct Events {
 
   // Returns about `max_rows` training events, with the weights that score them.
   Sample training_subsample(size_t max_rows) const;
+
+  bool has_negative_target() const;
 
   // A single split counts as one fold.
   int fold_count() const { return std::max(folds.count, 1); }

@@ -21,12 +21,13 @@ Rows design_matrix(const std::vector<float>& inputs, Eigen::Index width) {
 }
 
 // Returns one event's loss, and replaces its outputs by the loss's gradient.
-double differentiate(kernels::Head head, std::span<double> z, const float* target) {
+double differentiate(const kernels::EventView& events, kernels::LossKind kind, std::span<double> z,
+                     const float* target) {
+  const kernels::Head head = events.head;
   double loss = 0;
   if (head == kernels::Head::kRegression) {
     for (size_t k = 0; k < z.size(); ++k) {
-      z[k] -= target[k];
-      loss += z[k] * z[k] / 2;
+      loss += events.regression.differentiate<kernels::LibraryMath, double>(kind, z[k], target[k]);
     }
   } else if (head == kernels::Head::kBinary) {
     const double tail = std::exp(-std::abs(z[0]));
@@ -52,8 +53,9 @@ struct Position {
 
 class PenalisedLoss {
  public:
-  explicit PenalisedLoss(EncodedSample sample)
+  PenalisedLoss(EncodedSample sample, kernels::LossKind kind)
       : sample_(std::move(sample)),
+        kind_(kind),
         design_(design_matrix(sample_.inputs, sample_.sizes.input_count)) {}
 
   Position origin() const {
@@ -69,7 +71,7 @@ class PenalisedLoss {
     for (Eigen::Index e = 0; e < sizes.count; ++e) {
       const std::span z(&outputs(e, 0), sizes.output_count);
       const double weight = sample_.weights[e];
-      cost += weight * differentiate(sizes.head, z, &sample_.targets[e * sizes.target_count]);
+      cost += weight * differentiate(sizes, kind_, z, &sample_.targets[e * sizes.target_count]);
       for (double& gradient : z) gradient *= weight;
     }
     Rows gradient = design_.transpose() * outputs;
@@ -80,6 +82,7 @@ class PenalisedLoss {
 
  private:
   EncodedSample sample_;
+  kernels::LossKind kind_;
   Rows design_;
 };
 
@@ -137,7 +140,8 @@ std::unique_ptr<Model> fit_linear_baseline(const Target& target, Sample train, d
   const DateInputs dates = train.groups.are_times ? DateInputs::kExtend : DateInputs::kHold;
   Encoding encoding = Encoding::for_training(target, train, {.dates = dates});
   const Eigen::VectorXf best =
-      minimise(PenalisedLoss(encoding.encode(std::move(train))), seconds).cast<float>();
+      minimise(PenalisedLoss(encoding.encode(std::move(train)), target.regression.loss), seconds)
+          .cast<float>();
   const mlp::Architecture architecture{
       {encoding.preprocessing.inputs(), encoding.outputs()}, "relu", "sum"};
   return mlp::MlpModel::of_network(std::move(encoding), architecture,

@@ -23,14 +23,15 @@ struct HostTeam : kernels::SerialTeam {
 
 double log_of(double probability) { return std::log(std::max(probability, 1e-300)); }
 
-// Returns the outputs that a network would have had: logits, or standardised targets.
+// Returns the outputs that a network would have had: logits, or scaled targets after the link.
 std::vector<float> implied_outputs(const Encoding& encoding, const Predictions& predictions) {
   const Target& target = encoding.target;
   const std::vector<double>& values = predictions.values;
   std::vector<float> outputs(predictions.rows() * encoding.outputs());
+  const std::vector<Scaling> scalings = encoding.output_scalings();
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (target.task == Task::kRegression) {
-      const double standard = encoding.target_scalings[i % predictions.width].apply(values[i]);
+      const double standard = scalings[i % predictions.width].apply(values[i]);
       outputs[i] = static_cast<float>(std::clamp(standard, -1e30, 1e30));
     } else {
       outputs[i] = static_cast<float>(log_of(values[2 * i + target.signal]) -

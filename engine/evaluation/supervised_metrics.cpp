@@ -36,6 +36,13 @@ const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
       {"mae", kMinimise, "The mean absolute error in the target's units, averaged over targets.",
        0},
       {"r2", kMaximise, "The fraction of variance explained, averaged over targets.", -HUGE_VAL, 1},
+      {"quantile_loss", kMinimise,
+       "The pinball loss at `regression.quantile`, in the target's units.", 0},
+      {"poisson_deviance", kMinimise,
+       "The mean of 2 (y ln(y / p) - y + p), for a target y and a positive prediction p.", 0},
+      {"tweedie_deviance", kMinimise,
+       "The mean of 4 (sqrt(y) - sqrt(p))^2 / sqrt(p), which is Tweedie's deviance of power 1.5.",
+       0},
       of_cuts("signal_efficiency", kMaximise,
               "The signal efficiency at the cut that keeps `physics.background_efficiency`."),
       of_cuts(
@@ -60,20 +67,58 @@ const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
 }
 
 bool belongs_to(Task task, size_t metric) {
-  return (metric >= kernels::kRmse && metric <= kernels::kR2) == (task == Task::kRegression);
+  return (metric >= kernels::kRmse && metric <= kernels::kTweedieDeviance) ==
+         (task == Task::kRegression);
 }
+
+bool is_measured(const Target& target, size_t metric) {
+  if (!belongs_to(target.task, metric)) return false;
+  if (metric == kernels::kQuantileLoss) return target.regression.quantile.has_value();
+  if (metric == kernels::kPoissonDeviance || metric == kernels::kTweedieDeviance) {
+    return target.regression.is_positive;
+  }
+  return target.cuts.enabled || !declarations()[metric].needs_cuts;
+}
+
+// Each of a regression's losses trains for its own metric.
+constexpr std::array<std::pair<kernels::LossKind, kernels::Metric>, 5> kMetricsOfLosses{
+    {{kernels::LossKind::kSquaredError, kernels::kRmse},
+     {kernels::LossKind::kAbsoluteError, kernels::kMae},
+     {kernels::LossKind::kQuantile, kernels::kQuantileLoss},
+     {kernels::LossKind::kPoisson, kernels::kPoissonDeviance},
+     {kernels::LossKind::kTweedie, kernels::kTweedieDeviance}}};
 
 }  // namespace
 
-std::vector<MetricInfo> supervised_metrics(Task task) {
+std::vector<MetricInfo> supervised_metrics(Task task, bool has_losses) {
   std::vector<MetricInfo> metrics;
   for (size_t m = 0; m < kernels::kMetricCount; ++m) {
-    if (belongs_to(task, m)) metrics.push_back(declarations()[m]);
+    const bool has_own_loss = m >= kernels::kQuantileLoss && m <= kernels::kTweedieDeviance;
+    if (belongs_to(task, m) && (has_losses || !has_own_loss)) metrics.push_back(declarations()[m]);
   }
   return metrics;
 }
 
+Names loss_names() {
+  return {"cross_entropy", "squared_error", "absolute_error", "quantile", "poisson", "tweedie"};
+}
+
+kernels::LossKind loss_for(std::string_view objective) {
+  for (const auto& [loss, metric] : kMetricsOfLosses) {
+    if (name_of(metric) == objective) return loss;
+  }
+  return kernels::LossKind::kSquaredError;
+}
+
+kernels::Metric loss_metric(const Target& target) {
+  for (const auto& [loss, metric] : kMetricsOfLosses) {
+    if (target.task == Task::kRegression && loss == target.regression.loss) return metric;
+  }
+  return kernels::kLogLoss;
+}
+
 std::string default_supervised_objective(const Target& target) {
+  if (target.regression.quantile) return name_of(kernels::kQuantileLoss);
   if (target.task == Task::kRegression) return name_of(kernels::kRmse);
   return name_of(target.is_binary() ? kernels::kAuc : kernels::kLogLoss);
 }
@@ -95,10 +140,7 @@ const std::string& name_of(kernels::Metric metric) { return declarations()[metri
 Metrics name_scores(const Target& target, const kernels::Scores& scores) {
   Metrics metrics;
   for (size_t m = 0; m < kernels::kMetricCount; ++m) {
-    const MetricInfo& metric = declarations()[m];
-    if (belongs_to(target.task, m) && (target.cuts.enabled || !metric.needs_cuts)) {
-      metrics.push_back({metric.name, scores.of[m]});
-    }
+    if (is_measured(target, m)) metrics.push_back({declarations()[m].name, scores.of[m]});
   }
   return metrics;
 }

@@ -7,7 +7,14 @@
 
 namespace lockstep::engine {
 
-std::vector<MetricInfo> supervised_metrics(Task task);
+// A family that `has_losses` trains for any RegressionGoal, and so has further metrics.
+std::vector<MetricInfo> supervised_metrics(Task task, bool has_losses = false);
+// The names are in the order of kernels::LossKind.
+Names loss_names();
+// Returns the loss that trains a regression for this objective.
+kernels::LossKind loss_for(std::string_view objective);
+// Returns the metric that is the mean of the target's own loss.
+kernels::Metric loss_metric(const Target& target);
 std::string default_supervised_objective(const Target& target);
 // Returns the objective if predictions alone can measure it, and else the default objective.
 const MetricInfo& prediction_metric(const Target& target, std::string_view objective);

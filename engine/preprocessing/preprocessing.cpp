@@ -80,8 +80,9 @@ class FittedColumns {
   static void make_finite(Column& column) {
     const auto [low, high] = extent_of(column.numbers);
     for (double& value : column.numbers.wide()) {
-      if (std::isinf(value))
+      if (std::isinf(value)) {
         value = low <= high ? std::clamp(value, low, high) : std::copysign(1, value);
+      }
     }
   }
 
@@ -90,8 +91,9 @@ class FittedColumns {
     const auto [low, high] = extent_of(dates.numbers);
     for (const CalendarPart& part : kCalendarParts) {
       Column& added = changed().columns.emplace_back(part.of(dates));
-      if ((high - low) * CalendarPart::kDay < part.period)
+      if ((high - low) * CalendarPart::kDay < part.period) {
         std::ranges::fill(added.numbers.wide(), 0);
+      }
     }
   }
 
@@ -266,8 +268,9 @@ bool Preprocessing::is_consistent() const {
   const auto derived = std::span(features).subspan(own.size());
   const size_t dates = std::ranges::count_if(own, &Feature::is_date);
   if (!std::ranges::all_of(derived, &Feature::is_calendar) ||
-      (!derived.empty() && derived.size() != dates * kCalendarParts.size()))
+      (!derived.empty() && derived.size() != dates * kCalendarParts.size())) {
     return false;
+  }
   const size_t width = decorrelation.indices.size();
   return decorrelation.matrix.size() == width * width &&
          count_table_rows(features) <= kMaxTableRows &&

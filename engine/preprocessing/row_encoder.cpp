@@ -38,8 +38,9 @@ class RowEncoder {
     }
     for (size_t i = 0; columns_.size() < preprocessing.features.size(); ++i) {
       if (!preprocessing.features[i].is_date) continue;
-      for (const CalendarPart& part : kCalendarParts)
+      for (const CalendarPart& part : kCalendarParts) {
         columns_.push_back(&calendar_.emplace_back(part.of(*columns_[i])));
+      }
     }
     if (preprocessing.statistics == nullptr || !held_out.empty()) return;
     for (const KeyColumn& key : preprocessing.statistics->columns) {

@@ -1,7 +1,7 @@
 // Kernels see events through these plain pointers into one device's memory.
 #pragma once
 
-#include "kernels/common/portable.hpp"
+#include "kernels/common/regression.hpp"
 
 namespace lockstep::kernels {
 
@@ -25,6 +25,7 @@ struct EventView {
   Head head;
   // Scoring adds these to the logits if training reweighted the classes. It may be null.
   const float* logit_shifts = nullptr;
+  Regression regression{};
 };
 
 }  // namespace lockstep::kernels

@@ -44,6 +44,7 @@ using Prediction = std::array<double, kOutputs.size()>;
 namespace detail {{
 
 inline constexpr bool kHasClasses = {has_classes};
+inline constexpr bool kIsPositive = {is_positive};
 inline constexpr int kSignal = {signal};
 inline constexpr double kSmoothLimit = {smooth};
 
@@ -189,9 +190,10 @@ std::string cpp_header(const engine::Model& model, const MissingValues& missing,
                           missing.numbers.size(), cpp_literals(missing.numbers))),
       arg("meaning", exported.regresses() ? "A prediction has each target, in its own units."
                                           : "A prediction has each class's probability."),
-      arg("has_classes", !exported.regresses()), arg("signal", encoding.target.signal),
-      arg("smooth", engine::NumericTransform::kSmoothLimit), arg("routines", kCppRoutines),
-      arg("pools", tables.pools), arg("constants", tables.constants),
+      arg("has_classes", !exported.regresses()),
+      arg("is_positive", encoding.target.regression.is_positive),
+      arg("signal", encoding.target.signal), arg("smooth", engine::NumericTransform::kSmoothLimit),
+      arg("routines", kCppRoutines), arg("pools", tables.pools), arg("constants", tables.constants),
       arg("vectors", test_vectors(events, expected)),
       arg("scale", exported.regresses() ? "each target's spread" : "a probability"),
       arg("spreads", cpp_literals(spreads)));

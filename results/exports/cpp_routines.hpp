@@ -283,6 +283,7 @@ struct Networks {
   Array<std::int32_t> widths;
   Array<float> weights;    // [network][layer][input, and then the biases][output]
   Array<double> scalings;  // [output][offset, unit]
+  double link_shift;       // A positive prediction is the softplus of its output plus this.
 };
 
 inline void add_predictions(const Networks& networks, const std::vector<double>& inputs, Prediction& total) {
@@ -301,6 +302,10 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
       values.swap(sums);
     }
     for (std::size_t k = 0; k < values.size(); ++k) {
+      if (kIsPositive) {
+        const double z = std::max(values[k] + networks.link_shift, -30.0);
+        values[k] = std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z)));
+      }
       values[k] = networks.scalings[2 * k] + networks.scalings[2 * k + 1] * values[k];
     }
     double divisor = 1;

@@ -150,7 +150,8 @@ class CppTableWriter {
       scalings.insert(scalings.end(), {offset, unit});
     }
     const Names members{embedding(group), pools_.add(group.widths), pools_.add(terms),
-                        pools_.add(scalings)};
+                        pools_.add(scalings),
+                        cpp_literal(static_cast<double>(group.encoding.regression().shift))};
     return braced(group.count(), cpp_literal(group.coefficient), "detail::" + group.activation,
                   "detail::" + group.neuron_input, fmt::join(members, ", "));
   }

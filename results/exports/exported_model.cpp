@@ -76,8 +76,9 @@ SharedInputs::SharedInputs(const ExportedModel& model, const MissingValues& miss
                             [](const engine::Preprocessing* one) { return one->features.size(); });
   size_t numbers = 0;
   for (size_t feature = 0; feature < widest->features.size(); ++feature) {
-    if (widest->has_calendar() && widest->features[feature].is_date)
+    if (widest->has_calendar() && widest->features[feature].is_date) {
       dates.push_back(static_cast<int64_t>(numbers));
+    }
     columns.push_back(is_text(feature) ? vocabularies.size() : numbers++);
     if (!is_text(feature)) continue;
     vocabularies.emplace_back(levels_of(feature, preprocessings), missing.texts);

@@ -80,6 +80,16 @@ Tensor add_layer(OnnxGraph& graph, const engine::NetworkGroup& group, size_t lay
   return graph.apply("Add", {product, graph.constant(biases, {count, 1, width})});
 }
 
+// The operator Softplus takes no doubles in onnxruntime.
+Tensor add_link(OnnxGraph& graph, const kernels::Regression& link, const Tensor& outputs) {
+  if (!link.is_positive) return outputs;
+  const Tensor z = graph.apply("Max", {graph.apply("Add", {outputs, graph.scalar(link.shift)}),
+                                       graph.scalar(kernels::Regression::kLowestLogit)});
+  const Tensor tail = graph.apply("Exp", {graph.apply("Neg", {graph.apply("Abs", {z})})});
+  return graph.apply("Add", {graph.apply("Max", {z, graph.scalar(0)}),
+                             graph.apply("Log", {graph.apply("Add", {tail, graph.scalar(1)})})});
+}
+
 Tensor add_decoding(OnnxGraph& graph, const engine::Encoding& encoding, const Tensor& outputs) {
   std::vector<double> offsets;
   std::vector<double> units;
@@ -87,8 +97,9 @@ Tensor add_decoding(OnnxGraph& graph, const engine::Encoding& encoding, const Te
     offsets.push_back(encoding.output_scaling(k).offset);
     units.push_back(encoding.output_scaling(k).unit);
   }
-  const Tensor scaled =
-      graph.apply("Mul", {graph.cast(outputs, OnnxGraph::kDouble), graph.constant(units)});
+  const Tensor linked =
+      add_link(graph, encoding.regression(), graph.cast(outputs, OnnxGraph::kDouble));
+  const Tensor scaled = graph.apply("Mul", {linked, graph.constant(units)});
   Tensor values = graph.apply("Add", {scaled, graph.constant(offsets)});
   if (encoding.target.task == engine::Task::kRegression) return values;
   if (encoding.target.is_binary()) {  // The other class's logit is 0.

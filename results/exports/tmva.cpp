@@ -148,6 +148,7 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
     if (holds && !contains(lacks, what)) lacks.push_back(what);
   };
   note(networks > 1, fmt::format("an ensemble of {} networks", with_commas(networks)));
+  note(model.target().regression.is_positive, "regression.positive");
   note(group.layers() > 1 && contains({"selu", "silu"}, group.activation),
        "the activation " + group.activation);
   for (const engine::NetworkGroup& one : model.groups) {

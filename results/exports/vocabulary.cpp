@@ -31,8 +31,9 @@ Vocabulary::Vocabulary(std::span<const engine::Levels> lists, Names missing) {
 std::vector<int32_t> Vocabulary::codes(const engine::Levels& levels) const {
   const auto other = static_cast<int32_t>(levels.size());
   std::vector<int32_t> codes(texts_.size() + 1, other);
-  for (size_t id = 0; id < texts_.size(); ++id)
+  for (size_t id = 0; id < texts_.size(); ++id) {
     codes[id] = static_cast<int32_t>(levels.find(texts_[id]));
+  }
   for (const std::string& text : missing_) {
     codes[std::ranges::lower_bound(texts_, text) - texts_.begin()] = other + 1;
   }

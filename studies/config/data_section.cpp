@@ -63,8 +63,9 @@ SplitSpec read_split(const Node& section, const DataSpec& spec) {
   }
   if (const Node* node = section.find("shuffle")) {
     split.shuffles = node->boolean();
-    if (split.shuffles && split.column && split.by == SplitBy::kTime)
+    if (split.shuffles && split.column && split.by == SplitBy::kTime) {
       node->fail("{} splits the events already. Keep one.", split.column->key);
+    }
   }
   return split;
 }
@@ -189,8 +190,9 @@ DataSpec read_data_section(const Node& data, const engine::DataRequirements& req
                 .spectators = scalars_under(data, "spectators", false)};
   read_file_options(data, spec.reading);
   if (const Node* node = data.find("types")) {
-    if (!node->is_map())
+    if (!node->is_map()) {
       node->expected("a map from columns to their types, such as {zip: category}");
+    }
     spec.types = node->children;
     std::ranges::for_each(spec.types, read_column_type);
   }

@@ -53,6 +53,7 @@ struct FileFacts {
   Names target_columns;
   bool has_own_split = false;
   io::Schema types;
+  bool has_decimal_comma = false;
   size_t copies = 0;  // It counts the rows that repeat another, and stay with it.
 };
 

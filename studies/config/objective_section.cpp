@@ -1,5 +1,8 @@
 #include "studies/config/objective_section.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include "engine/evaluation/supervised_metrics.hpp"
 #include "studies/config/space_section.hpp"
 
 namespace lockstep::studies {
@@ -20,6 +23,25 @@ std::vector<Node> objective_nodes(const Node& root) {
   return node->items();
 }
 
+// Returns the losses that the objectives and then the space ask for.
+std::vector<kernels::LossKind> losses_named(const Node& root) {
+  std::vector<kernels::LossKind> losses;
+  for (const Node& node : objective_nodes(root)) losses.push_back(engine::loss_for(node.text));
+  if (losses.empty()) {
+    const bool has_quantile = root.section("regression").find("quantile") != nullptr;
+    losses.push_back(has_quantile ? kernels::LossKind::kQuantile
+                                  : kernels::LossKind::kSquaredError);
+  }
+  const Node space = root.section("space");
+  if (space.find("loss") == nullptr) return losses;
+  const Names names = engine::loss_names();
+  for (const Node& node : space.get("loss").items()) {
+    const auto index = std::ranges::find(names, node.text) - names.begin();
+    if (index < std::ssize(names)) losses.push_back(static_cast<kernels::LossKind>(index));
+  }
+  return losses;
+}
+
 }  // namespace
 
 std::optional<engine::Task> task_implied_by_objective(const Node& root,
@@ -31,6 +53,7 @@ std::optional<engine::Task> task_implied_by_objective(const Node& root,
                        [&](const std::string& name) { return !contains(classification, name); });
   const std::vector<Node> nodes = objective_nodes(root);
   for (const Node& node : nodes) node.one_of(all);
+  if (!root.section("regression").children.empty()) return engine::Task::kRegression;
   if (nodes.empty()) return std::nullopt;
   const bool regresses = contains(regression, nodes[0].text);
   if (contains(classification, nodes[0].text) == regresses) return std::nullopt;
@@ -86,6 +109,46 @@ kernels::CutSettings read_physics(const Node& root, const engine::Objectives& ob
           .signal_yield = number("signal_yield", yield, sums[target.signal]),
           .background_yield = number("background_yield", yield, sums[1 - target.signal]),
           .ams_regulariser = number("ams_regulariser", {.high = yield.high}, 10)};
+}
+
+engine::RegressionGoal read_regression(const Node& root, const Study& study) {
+  const engine::Target& target = study.events.target;
+  const Node section = root.section("regression");
+  const std::string& quantile_loss = engine::name_of(kernels::kQuantileLoss);
+  if (!contains(objectives_of(*study.family, target.task), quantile_loss)) {
+    if (section.children.empty()) return {};
+    section.children.front().fail("this needs a regression with model: mlp.");
+  }
+  engine::RegressionGoal goal;
+  const std::vector<kernels::LossKind> losses = losses_named(root);
+  if (study.data.edition != engine::Edition::kFirst) goal.loss = losses.front();
+  const bool has_pinball = std::ranges::count(losses, kernels::LossKind::kQuantile) > 0;
+  if (const Node* node = section.find("quantile")) {
+    const search::Limits fraction{.high = 1, .low_excluded = true, .high_excluded = true};
+    goal.quantile = std::get<double>(read_value(*node, {.default_value = 0.5, .limits = fraction}));
+    if (!has_pinball) node->fail("only the objective {} predicts a quantile.", quantile_loss);
+  } else if (has_pinball) {
+    refuse("which quantile is wanted? Give it as regression.quantile, or with tune's --quantile.");
+  }
+  const bool has_deviance = std::ranges::max(losses) >= kernels::LossKind::kPoisson;
+  const Node* positive = section.find("positive");
+  goal.is_positive = positive != nullptr ? positive->boolean() : has_deviance;
+  if (positive != nullptr && has_deviance && !goal.is_positive) {
+    positive->fail("the Poisson and Tweedie losses need positive predictions.");
+  }
+  if (goal.is_positive && study.events.has_negative_target()) {
+    refuse("{} needs a target that is never negative, and {} has negative values.",
+           has_deviance ? "a Poisson or Tweedie loss" : "regression.positive",
+           join(target.columns));
+  }
+  return goal;
+}
+
+Json regression_json(const engine::RegressionGoal& goal) {
+  Json json = Json::object();
+  if (goal.is_positive) json["positive"] = true;
+  if (goal.quantile) json["quantile"] = *goal.quantile;
+  return json;
 }
 
 Json physics_json(const kernels::CutSettings& cuts) {

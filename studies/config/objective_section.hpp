@@ -3,6 +3,7 @@
 
 #include "base/node.hpp"
 #include "engine/family.hpp"
+#include "studies/study.hpp"
 
 namespace lockstep::studies {
 
@@ -16,6 +17,9 @@ engine::Objectives read_objectives(const Node& root, const engine::Family& famil
 // yields.
 kernels::CutSettings read_physics(const Node& root, const engine::Objectives& objectives,
                                   const engine::Target& target, const engine::Sample& all);
+// The study has its events. Its objectives and its space's losses may imply the section's keys.
+engine::RegressionGoal read_regression(const Node& root, const Study& study);
+Json regression_json(const engine::RegressionGoal& goal);
 Json physics_json(const kernels::CutSettings& cuts);
 
 }  // namespace lockstep::studies

@@ -1,5 +1,6 @@
 #include "studies/config/study_file.hpp"
 
+#include "engine/evaluation/supervised_metrics.hpp"
 #include "studies/config/keys.hpp"
 #include "studies/config/objective_section.hpp"
 #include "studies/config/search_section.hpp"
@@ -164,8 +165,9 @@ RawDataset read_study_dataset(Node& root, const Warn& warn) {
       read_raw_dataset(study.data, task_implied_by_objective(root, *study.family),
                        [&](const std::string& sentence) { warn(warnings.emplace_back(sentence)); });
   raw.warnings = std::move(warnings);
-  if (raw.ordering_date)
+  if (raw.ordering_date) {
     set_default(root, "data.split.time", *raw.ordering_date, "the order of the rows");
+  }
   return raw;
 }
 
@@ -184,7 +186,8 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
     keep_first_edition_metrics(study.objectives, raw.target.cuts);
   }
   study.warnings = raw.warnings;
-  study.file = {raw.file_columns, raw.target_columns, raw.has_own_split, raw.types};
+  study.file = {raw.file_columns, raw.target_columns, raw.has_own_split, raw.types,
+                raw.has_decimal_comma};
   const Node space = root.section("space");
   const Node* embedding = space.find("category_embedding");
   const LoadOptions options{.seed = study.search.seed,
@@ -208,10 +211,20 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
   return study;
 }
 
+std::vector<search::Parameter> parameters_of(const Study& study) {
+  const engine::Target& target = study.events.target;
+  std::vector<search::Parameter> parameters = study.spec().of(target.task).parameters;
+  search::Parameter* loss = find_named(parameters, "loss");
+  if (loss != nullptr && target.task == engine::Task::kRegression) {
+    loss->default_value = engine::loss_names().at(static_cast<size_t>(target.regression.loss));
+  }
+  return parameters;
+}
+
 void read_plan(const Node& root, Study& study, const Warn& warn) {
   study.settings = read_family_settings(root, *study.family);
-  study.space =
-      read_space(root.section("space"), study.spec().of(study.events.target.task).parameters, warn);
+  study.events.target.regression = read_regression(root, study);
+  study.space = read_space(root.section("space"), parameters_of(study), warn);
   read_search_and_final(root, study, warn);
   read_presets(root.section("search"), study);
   check_search(root, study, warn);

@@ -24,4 +24,7 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
 // Reads the family's settings, `space`, `search` and `final`.
 void read_plan(const Node& root, Study& study, const Warn& warn);
 
+// Returns the family's hyperparameters, with the objective's loss as the default one.
+std::vector<search::Parameter> parameters_of(const Study& study);
+
 }  // namespace lockstep::studies

@@ -106,8 +106,9 @@ Node key_as_reference(Node entry) {
 io::Schema given_types(const DataSpec& spec, std::span<const io::RowSource> sources) {
   const io::TableFile& first = *sources.front().file;
   io::Schema types;
-  for (const Node& reference : spec.categorical)
+  for (const Node& reference : spec.categorical) {
     types[resolve(reference, first)] = {io::ColumnType::kCategory};
+  }
   for (const Node& type : spec.types) {
     // A sample's own cut may read a column that the first file lacks.
     const bool is_column = std::ranges::any_of(
@@ -122,15 +123,17 @@ io::Schema given_types(const DataSpec& spec, std::span<const io::RowSource> sour
 void join_split_names(DataSpec& spec, const io::TableFile& file) {
   const auto parts_of = [](const std::string& name) {
     Names parts;
-    for (const auto part : std::views::split(name, ','))
+    for (const auto part : std::views::split(name, ',')) {
       parts.emplace_back(trim(std::string(part.begin(), part.end())));
+    }
     return parts;
   };
   for (const std::string& name : file.names()) {
     if (name.find(',') == std::string::npos) continue;
     const Names parts = parts_of(name);
-    if (std::ranges::all_of(parts, [&](const std::string& part) { return file.has(part); }))
+    if (std::ranges::all_of(parts, [&](const std::string& part) { return file.has(part); })) {
       continue;
+    }
     for (std::vector<Node>* list :
          {&spec.target, &spec.features, &spec.ignore, &spec.categorical, &spec.spectators}) {
       const auto found = std::ranges::search(*list, parts, {}, &Node::text);
@@ -180,8 +183,9 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> so
   roles.types = given_types(spec, sources);
   for (const Node& type : spec.types) {
     const Node column = key_as_reference(type);
-    if (read_column_type(type).is_left_out() && !contains(ignored, column.text))
+    if (read_column_type(type).is_left_out() && !contains(ignored, column.text)) {
       ignored.push_back(checker.take(column));
+    }
   }
   if (spec.split.column) roles.split = resolve(*spec.split.column, first);
   if (spec.split.column && roles.split && contains(roles.targets, *roles.split)) {

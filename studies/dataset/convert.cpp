@@ -11,8 +11,9 @@ namespace {
 // Integers too long for a double are identifiers, so they are read again as text.
 void keep_long_integers(Column& column, const io::RowSource& source,
                         const io::ReadOptions& options) {
-  if (column.is_text || column.is_date || column.size() == 0 || !source.file->has(column.name))
+  if (column.is_text || column.is_date || column.size() == 0 || !source.file->has(column.name)) {
     return;
+  }
   const auto is_whole = [](double value) { return !(std::abs(value - std::floor(value)) > 0); };
   if (!std::ranges::all_of(column.numbers, is_whole)) return;
   if (const auto [low, high] = extent_of(column.numbers);

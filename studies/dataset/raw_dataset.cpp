@@ -67,9 +67,10 @@ std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles, const Data
     request.is_label = true;
     const bool has_numbers = task == engine::Task::kRegression || roles.targets.size() > 1;
     const std::optional<io::ColumnSchema> given = io::schema_of(roles.types, name);
-    if (task)
+    if (task) {
       request.type =
           has_numbers || (given && given->is_plain_number()) ? Type::kNumbers : Type::kText;
+    }
     if (!task) request.text_hint = "set data.task to classification";
   }
   return requests;
@@ -224,7 +225,10 @@ void choose_rows(const io::Rows& read, const ColumnRoles& roles, const DataSpec&
   LabelledRows labelled{spec.task.value_or(engine::Task::kDensity)};
   const auto targets =
       std::span(read.table.columns).subspan(roles.features.size(), roles.targets.size());
-  if (!targets.empty()) labelled = find_labelled_rows(targets, is_used, spec, hint, warn);
+  if (!targets.empty()) {
+    const auto features = std::span(read.table.columns).first(roles.features.size());
+    labelled = find_labelled_rows(targets, features, is_used, spec, hint, warn);
+  }
   raw.target.task = labelled.task;
   std::vector<size_t> unlabelled;
   for (size_t row = 0; row < is_used.size(); ++row) {
@@ -339,7 +343,8 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
 
   RawDataset raw{.target = {engine::Task::kDensity},
                  .target_columns = roles.targets,
-                 .file_columns = files.first().names().size()};
+                 .file_columns = files.first().names().size(),
+                 .has_decimal_comma = files.first().number_format().decimal == ','};
   std::vector<Column>& columns = read.table.columns;
   raw.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
                                  read.origins, spec.reading);
@@ -347,12 +352,14 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
   choose_rows(read, roles, spec, hint, raw, warn);
   const bool has_labels = raw.target.task == engine::Task::kClassification &&
                           roles.targets.size() == 1 && !is_first_edition;
-  if (has_labels)
+  if (has_labels) {
     read.types[roles.targets[0]] =
         spell_labels(columns[roles.features.size()], files.sources, roles, spec);
+  }
   for (const auto& [name, schema] : read.types) {
-    if (!schema.is_plain_number() || (has_labels && name == roles.targets[0]))
+    if (!schema.is_plain_number() || (has_labels && name == roles.targets[0])) {
       raw.types[name] = schema;
+    }
   }
   locate_samples(files, read.origins, spec, raw);
   const size_t first_test_row =
@@ -376,8 +383,9 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
              spec.task != engine::Task::kDensity) {
     raw.ordering_date = find_ordering_date(raw.all.features, split_keys.strata.size(), warn);
   }
-  if (raw.ordering_date)
+  if (raw.ordering_date) {
     read_split_keys(files, *raw.ordering_date, SplitBy::kTime, spec, first_test_row, raw);
+  }
   if (spec.copies == Copies::kApart && !picks_features) return raw;
   FirstRows equal = first_equal_rows(raw.all.features);
   // Dropping one identifier can reveal copies, and with them another identifier that they share.

@@ -15,6 +15,7 @@ struct RawDataset {
   std::vector<uint64_t> test_keys;  // These are SplitKeys::keys for the test files.
   bool has_own_split = false;       // If set, the file's training rows are not split again.
   size_t file_columns = 0;          // The first file has so many, used or not.
+  bool has_decimal_comma = false;   // This too is of the first file.
   // Rows of weight 0 or without a target are not in `all`. These are their indices in the files,
   // and their features.
   std::vector<size_t> left_out;

@@ -4,32 +4,12 @@
 #include <map>
 
 #include "io/columns/cell.hpp"
+#include "studies/dataset/task_guess.hpp"
 
 namespace lockstep::studies {
 namespace {
 
 constexpr size_t kMaxClasses = 1000;
-constexpr size_t kMaxGuessedClasses = 20;
-constexpr size_t kMinValuesForTail = 5;  // Among so many values, a lone one is a tail, not a typo.
-
-engine::Task guess_task(const Column& column, const std::vector<bool>& is_used, const Warn& warn) {
-  std::map<double, size_t> values;
-  for (size_t row = 0; row < column.size(); ++row) {
-    if (is_used[row] && !column.is_missing(row)) ++values[column.numbers[row]];
-    if (values.size() > kMaxGuessedClasses) return engine::Task::kRegression;
-  }
-  if (values.size() <= 2) return engine::Task::kClassification;
-  bool has_tail = false;
-  for (const auto& [value, rows] : values) {
-    if (value != std::floor(value)) return engine::Task::kRegression;
-    has_tail |= rows == 1 && values.size() >= kMinValuesForTail;
-  }
-  warn(
-      fmt::format("column {} holds {} different whole numbers, which are taken as {}. To settle "
-                  "that, set data.task or tune's --task to classification or regression.",
-                  quote(column.name), values.size(), has_tail ? "a quantity" : "classes"));
-  return has_tail ? engine::Task::kRegression : engine::Task::kClassification;
-}
 
 int find_signal(const Node& signal, const Names& classes) {
   std::string name = io::as_category(signal.scalar());
@@ -37,8 +17,9 @@ int find_signal(const Node& signal, const Names& classes) {
     return plain_spelling(io::first_edition_category(text));
   };
   const auto is_alike = [&](const std::string& one) { return plain(one) == plain(name); };
-  if (!contains(classes, name) && std::ranges::count_if(classes, is_alike) == 1)
+  if (!contains(classes, name) && std::ranges::count_if(classes, is_alike) == 1) {
     name = *std::ranges::find_if(classes, is_alike);
+  }
   if (!contains(classes, name)) {
     signal.fail("there is no class {}. {}", quote(name), suggest(name, classes));
   }
@@ -226,13 +207,13 @@ int default_signal(const engine::Target& target, const engine::Sample& sample,
   return usual_signal(target).value_or(sums[0] < (1 - kRoundingOfWeights) * sums[1] ? 0 : 1);
 }
 
-LabelledRows find_labelled_rows(std::span<const Column> columns, const std::vector<bool>& is_used,
-                                const DataSpec& spec, std::optional<engine::Task> hint,
-                                const Warn& warn) {
+LabelledRows find_labelled_rows(std::span<const Column> columns, std::span<const Column> features,
+                                const std::vector<bool>& is_used, const DataSpec& spec,
+                                std::optional<engine::Task> hint, const Warn& warn) {
   const Column& first = columns.front();
   std::optional<engine::Task> task =
       first.is_text ? engine::Task::kClassification : declared_task(spec);
-  if (!task) task = hint ? hint : guess_task(first, is_used, warn);
+  if (!task) task = hint ? hint : guess_task(first, features, is_used, spec.edition, warn);
   LabelledRows rows{*task, std::vector<bool>(is_used.size(), true)};
   // A sentinel such as 0 may well be a class too.
   const std::vector<double> sentinels =
@@ -253,8 +234,9 @@ io::ColumnSchema spell_labels(Column& column, std::span<const io::RowSource> sou
   if (!column.is_text) {
     const auto has_fraction = [](double value) { return value > std::floor(value); };
     if (spec.reading.types.at(column.name).is_plain_number() &&
-        std::ranges::none_of(column.numbers, has_fraction))
+        std::ranges::none_of(column.numbers, has_fraction)) {
       return {kNumber};
+    }
     const io::ColumnRequest request{column.name, io::ColumnRequest::Type::kText, false};
     column = std::move(io::read_rows(sources, {request}, spec.reading, [](const std::string&) {
                        }).table.columns[0]);
@@ -265,8 +247,9 @@ io::ColumnSchema spell_labels(Column& column, std::span<const io::RowSource> sou
   if (std::ranges::all_of(
           levels, [](const std::string& level) { return io::parse_boolean(level).has_value(); })) {
     std::map<std::optional<bool>, std::string> first;
-    for (std::string& level : levels)
+    for (std::string& level : levels) {
       level = first.try_emplace(io::parse_boolean(level), level).first->second;
+    }
     return {kBoolean};
   }
   Names plain;

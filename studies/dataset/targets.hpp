@@ -25,9 +25,9 @@ struct LabelledRows {
 
 // Only the rows that `is_used` marks decide the task. `hint` is the task of a column of numbers, if
 // the study file does not give one.
-LabelledRows find_labelled_rows(std::span<const Column> columns, const std::vector<bool>& is_used,
-                                const DataSpec& spec, std::optional<engine::Task> hint,
-                                const Warn& warn);
+LabelledRows find_labelled_rows(std::span<const Column> columns, std::span<const Column> features,
+                                const std::vector<bool>& is_used, const DataSpec& spec,
+                                std::optional<engine::Task> hint, const Warn& warn);
 
 // Gives a column of classes the spellings that name them, and returns the labels' own type. Whole
 // numbers and Booleans have one spelling each, and all others keep theirs.

@@ -21,6 +21,19 @@ void keep_heaviest(std::vector<double>& weights, size_t max_members) {
   for (double& weight : weights) weight /= total;
 }
 
+// Returns the weighted sum of kernels::Regression::loss, up to a factor and the terms that no
+// prediction changes.
+float regression_loss(const engine::RegressionGoal& goal, const Eigen::ArrayXf& factors,
+                      const Eigen::ArrayXf& targets, const Eigen::ArrayXf& errors) {
+  using enum kernels::LossKind;
+  const auto predictions = (targets + errors).max(1e-15F);
+  if (goal.loss == kPoisson) return (factors * (predictions - targets * predictions.log())).sum();
+  if (goal.loss == kTweedie) return (factors * (predictions + targets) * predictions.rsqrt()).sum();
+  if (goal.loss == kSquaredError) return (factors * errors.square()).sum();
+  const auto level = static_cast<float>(goal.loss == kQuantile ? goal.quantile.value_or(0.5) : 0.5);
+  return (factors * (errors.max(0.0F) - level * errors)).sum();
+}
+
 }  // namespace
 
 std::vector<size_t> heaviest_first(std::span<const double> weights) {
@@ -32,15 +45,19 @@ std::vector<size_t> heaviest_first(std::span<const double> weights) {
 }
 
 EnsembleSelector::EnsembleSelector(const engine::Target& target, engine::Sample labels)
-    : labels_(std::move(labels)), is_regression_(target.task == engine::Task::kRegression) {
+    : labels_(std::move(labels)),
+      is_regression_(target.task == engine::Task::kRegression),
+      goal_(target.regression) {
   const std::vector<engine::Scaling> scalings =
-      engine::Encoding::fit_targets(target, labels_).target_scalings;
+      engine::Encoding::fit_targets(target, labels_).output_scalings();
   double largest = std::numeric_limits<double>::min();
   for (const double weight : labels_.weights) largest = std::max(largest, std::abs(weight));
   for (size_t i = 0; i < labels_.targets.size(); ++i) {
     factors_.push_back(static_cast<float>(labels_.weights[i / values_per_event()] / largest));
     if (is_regression_) {
       scales_.push_back(static_cast<float>(1 / scalings[i % scalings.size()].unit));
+      scaled_targets_.push_back(
+          static_cast<float>(scalings[i % scalings.size()].apply(labels_.targets[i])));
     }
   }
 }
@@ -70,6 +87,7 @@ std::vector<double> EnsembleSelector::select_on(std::span<const size_t> events,
   };
   const Eigen::ArrayXf factors = gather(factors_);
   const Eigen::ArrayXf scales = is_regression_ ? gather(scales_) : Eigen::ArrayXf();
+  const Eigen::ArrayXf targets = is_regression_ ? gather(scaled_targets_) : Eigen::ArrayXf();
   std::vector<Eigen::ArrayXf> values;
   for (const HeldOutValues& candidate : candidates) {
     Eigen::ArrayXf& own = values.emplace_back(gather(candidate));
@@ -77,7 +95,7 @@ std::vector<double> EnsembleSelector::select_on(std::span<const size_t> events,
   }
 
   const auto loss_of = [&](const auto& mean) {
-    const float loss = is_regression_ ? (factors * mean.square()).sum()
+    const float loss = is_regression_ ? regression_loss(goal_, factors, targets, mean)
                                       : -(factors * mean.max(kMinProbability).log()).sum();
     return std::fmin(loss, FLT_MAX);  // This replaces NaN too.
   };

@@ -21,8 +21,8 @@ class EnsembleSelector {
 
   // Returns a weight for each candidate. They sum to 1, and at most `max_members` are above 0.
   //
-  // Each step adds the candidate that most lowers the loss of the mean prediction: log loss, or the
-  // squared error of standardised targets. A rank or a cut would be a noisier guide. One such
+  // Each step adds the candidate that most lowers the loss of the mean prediction: log loss, or a
+  // regression's own loss. A rank or a cut would be a noisier guide. One such
   // selection would follow the events' luck, so the weights are a mean over random halves of them.
   std::vector<double> weights(std::span<const HeldOutValues> candidates, size_t max_members) const;
 
@@ -33,8 +33,9 @@ class EnsembleSelector {
 
   engine::Sample labels_;
   bool is_regression_;
+  engine::RegressionGoal goal_;
   // Each value's loss is multiplied by its factor. An error is first multiplied by its scale.
-  std::vector<float> factors_, scales_;
+  std::vector<float> factors_, scales_, scaled_targets_;
 };
 
 }  // namespace lockstep::studies

@@ -21,6 +21,7 @@ io::ReadOptions study_options(const results::StudyRecord& study) {
   options.has_first_edition_cells = study.edition() == engine::Edition::kFirst;
   options.types = types_of(study);
   if (data.contains("decimal")) options.decimal = data.value("decimal", ".").at(0);
+  options.expects_decimal_comma = Json::parse(study.events).value("has_decimal_comma", false);
   const char delimiter = data.value("delimiter", ",").at(0);
   if (!io::can_detect_delimiter(delimiter)) options.delimiter = delimiter;
   const Json files =
@@ -232,8 +233,9 @@ Table predict_rows(const engine::Model& model, const results::StudyRecord& study
                           ? out_of_fold->predict(dynamic_cast<const engine::Ensemble&>(*placed),
                                                  table, source, options, warn)
                           : predict_until(request.model.stop, table, predict);
-  if (Column& first = predictions.columns.front(); first.is_text)
+  if (Column& first = predictions.columns.front(); first.is_text) {
     first.text_kind = kind_of_labels(study);
+  }
   return with_kept_columns(std::move(predictions), source, request.kept, options);
 }
 

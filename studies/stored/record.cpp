@@ -24,6 +24,11 @@ void add_own_sections(const engine::FamilySpec& spec, Json& json) {
   }
 }
 
+void add_regression(const Study& study, Json& json) {
+  const Json section = regression_json(study.events.target.regression);
+  if (!section.empty()) json["regression"] = section;
+}
+
 // The identity maps dotted keys to their values. It leaves out what is at its default, so that a
 // study still resumes after a release that declares a new hyperparameter.
 Json identity_json(const Study& study) {
@@ -33,6 +38,7 @@ Json identity_json(const Study& study) {
   const bool is_first_edition = study.data.edition == engine::Edition::kFirst;
   if (!is_first_edition) json["edition"] = study.data.edition;
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
+  add_regression(study, json);
   for (const search::Parameter& setting : study.spec().settings) {
     const search::Value* value = study.settings.find(setting.name);
     if (value == nullptr || study.spec().final_fit.has_key(setting.name)) continue;
@@ -130,6 +136,7 @@ Json definition_json(const Study& study) {
   }
   json["objective"] = objective_json(study);
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
+  add_regression(study, json);
   Json& search = json["search"] = method_json(study);
   if (study.budget.trials) search["trials"] = *study.budget.trials;
   if (study.budget.seconds) search["seconds"] = *study.budget.seconds;
@@ -159,6 +166,7 @@ Json events_json(const Study& study) {
             {"validation", sample_json(events.validation, events.target)},
             {"test", sample_json(events.test, events.target)},
             {"warnings", study.warnings}};
+  if (study.file.has_decimal_comma) json["has_decimal_comma"] = true;
   for (const Column& column : events.train.features.columns) {
     json["training_features"].push_back(feature_json(column, study.file.types));
   }

@@ -2,10 +2,12 @@
 
 #include <set>
 
+#include "engine/evaluation/supervised_metrics.hpp"
 #include "io/file_bytes.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/stored/record.hpp"
 #include "studies/tune/search_plan.hpp"
+#include "studies/tune/target_shape.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -56,8 +58,9 @@ Json pairs_in(const Names& values, const std::string& flag) {
   Json pairs = Json::object();
   for (const std::string& value : values) {
     const size_t equals = value.rfind('=');
-    if (equals == std::string::npos)
+    if (equals == std::string::npos) {
       refuse("{}: expected COLUMN=TYPE, but found {}.", flag, quote(value));
+    }
     const std::string_view name = trim(std::string_view(value).substr(0, equals));
     const bool is_quoted = name.size() > 2 && name.starts_with('`') && name.ends_with('`');
     pairs[std::string(is_quoted ? name.substr(1, name.size() - 2) : name)] =
@@ -112,6 +115,7 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   for (const auto& [name, domain] : space.items()) suggest("space." + name, domain);
   apply_overrides();
   Study study = split_study(root_, default_name_of(request_), std::move(raw_), warn);
+  suggest_regression(study);
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);
@@ -174,6 +178,20 @@ void TunePlan::suggest_split() {
     suggest("data.split.folds",
             folds_for(raw_, spec.split, seed == nullptr ? 0 : seed->integer(0, INT64_MAX)));
   }
+}
+
+// TMVA has no link, and a stored study of the first edition had none.
+void TunePlan::suggest_regression(const Study& study) {
+  const std::optional<std::string> objective = objective_of_positive_target(study.events);
+  const auto& metrics = study.spec().of(study.events.target.task).metrics;
+  if (!objective || find_named(metrics, engine::name_of(kernels::kPoissonDeviance)) == nullptr ||
+      request_.is_for_tmva || study.data.edition == engine::Edition::kFirst) {
+    return;
+  }
+  if (root_.section("regression").children.empty() && !given_space(root_).contains("loss")) {
+    suggest("objective", *objective);
+  }
+  suggest("regression.positive", true);
 }
 
 void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {

@@ -46,6 +46,7 @@ class TunePlan {
   void suggest(std::string_view key, const Json& value);
   void apply_overrides();
   void suggest_split();
+  void suggest_regression(const Study& study);
   void suggest_search(const Study& study, const kernels::Device& device);
 
   TuneRequest request_;

@@ -19,7 +19,9 @@ engine::Sample make_sample(const Problem& problem, size_t count, search::Random&
     if (problem.classes > 0) sample.targets.push_back(static_cast<double>(label));
     for (int k = 0; k < problem.targets && problem.classes == 0; ++k) {
       const double signal = x.front().numbers[e] + std::sin(x[k % x.size()].numbers[e]);
-      sample.targets.push_back(100 + (k + 1) * (signal + 0.1 * random.normal()));
+      const double value = (k + 1) * (signal + 0.1 * random.normal());
+      const double amount = std::floor(std::pow(std::max(value / (k + 1) + 1, 0.0), 2));
+      sample.targets.push_back(problem.regression.is_positive ? (k + 1) * amount : 100 + value);
     }
     sample.weights.push_back(e % 23 == 22 ? -0.25 : 0.5 + 2 * random.uniform());
   }
@@ -43,6 +45,7 @@ engine::Events make_events(const Problem& problem) {
                                                      : engine::Task::kClassification};
   for (int k = 0; k < problem.targets; ++k) target.columns.push_back(fmt::format("y{}", k));
   for (int k = 0; k < problem.classes; ++k) target.classes.push_back(fmt::format("c{:02}", k));
+  target.regression = problem.regression;
   search::Random random(kSeed, kernels::Stream::kToy);
   return {target, make_sample(problem, problem.train, random),
           make_sample(problem, problem.validation, random)};

@@ -16,6 +16,7 @@ struct Problem {
   size_t validation = 101;
   double first_weight = 1;  // It multiplies the first event's weight.
   std::vector<int> levels;  // After the numbers comes a text column with each number of levels.
+  engine::RegressionGoal regression;  // A positive one has skewed targets, of which some are 0.
 };
 
 // The targets follow from the inputs with some noise. Weights are uneven, and a few are negative.

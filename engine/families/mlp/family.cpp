@@ -15,13 +15,14 @@ std::vector<search::Parameter> declare_settings() {
       {.name = "best_epoch_by",
        .default_value = "objective",
        .choices = {"objective", "loss"},
-       .help = "What picks the epoch whose weights a trial keeps, and what `patience` watches. "
-               "`loss` is `log_loss` or `rmse`, which vary less by chance than a rank or a cut."}};
+       .help =
+           "What picks the epoch whose weights a trial keeps, and what `patience` watches. "
+           "For classes, `loss` is `log_loss`, which varies less by chance than a rank or a cut."}};
 }
 
 std::vector<MetricInfo> declare_metrics(Task task) {
   using enum Direction;
-  std::vector<MetricInfo> all = supervised_metrics(task);
+  std::vector<MetricInfo> all = supervised_metrics(task, true);
   all.insert(
       all.end(),
       {{"train_loss", kNone, "The mean loss over the batches of the best epoch."},

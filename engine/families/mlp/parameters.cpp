@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/evaluation/supervised_metrics.hpp"
+
 namespace lockstep::engine::mlp {
 namespace {
 
@@ -15,7 +17,12 @@ constexpr double kEmbeddingRate = 3;
 // Each list is in the order of its enumeration in kernels/common.
 Names neuron_inputs() { return {"sum", "sqsum", "abssum"}; }
 Names schedules() { return {"constant", "decay", "cosine"}; }
-Names losses() { return {"cross_entropy", "squared_error"}; }
+
+Names losses_of(Task task) {
+  const Names all = loss_names();
+  return task == Task::kClassification ? Names(all.begin(), all.begin() + 2)
+                                       : Names(all.begin() + 1, all.end());
+}
 
 // A configuration has these only if its study names them.
 std::vector<search::Parameter> optional_parameters() {
@@ -141,11 +148,11 @@ std::vector<search::Parameter> declare_parameters(Task task) {
        .adjustable = true,
        .help = "The probability that a hidden unit is left out for a training event."},
       {.name = "loss",
-       .default_value = classifies ? losses().front() : losses().back(),
-       .choices = classifies ? losses() : Names{losses().back()},
+       .default_value = losses_of(task).front(),
+       .choices = losses_of(task),
        .aliases = {{"mse", "squared_error"}},
-       .help = "Classifiers take `squared_error` on their probabilities. Regression always uses "
-               "it, on standardised targets."},
+       .help = "Classifiers take `squared_error` on their probabilities. A regression has [its own "
+               "losses](regression.md), and by default takes that of its objective."},
       {.name = "label_smoothing",
        .default_value = 0.0,
        .limits = classifies ? fraction : search::Limits{0, 0},
@@ -279,27 +286,27 @@ kernels::TrainConfig make_train_config(const search::Config& config, uint64_t se
   const bool uses_lbfgs = batch_size_of(config) == kernels::kLbfgsBatch;
   const auto rule = uses_lbfgs || config.text("optimizer") == "sgd" ? kernels::UpdateRule::kSgd
                                                                     : kernels::UpdateRule::kAdam;
-  return {
-      .optimizer = {.rule = rule,
-                    .schedule = choice<kernels::Schedule>(
-                        schedules(), uses_lbfgs ? "constant" : config.text("schedule")),
-                    .learning_rate = real("learning_rate"),
-                    .rate_decay = real("learning_rate_decay"),
-                    .beta1 = real(rule == kernels::UpdateRule::kSgd ? "momentum" : "beta1"),
-                    .beta2 = real("beta2"),
-                    .weight_decay = real("weight_decay")},
-      .loss = {choice<kernels::LossKind>(losses(), config.text("loss")), real("label_smoothing")},
-      .key = kernels::make_key(seed, config.integer("replicate")),
-      .dropout = real("dropout"),
-      .init_scale = real("init_scale"),
-      .batch_size = batch_size_of(config),
-      .epochs = config.integer("epochs"),
-      .patience = config.integer("patience"),
-      .frequency_scale = real("frequency_scale", kFrequencyScale),
-      .initial_gain = real("initial_gain", kInitialGain),
-      .embedding_rate = real("embedding_rate", kEmbeddingRate),
-      .average_epochs = real("weight_average"),
-      .uses_muon = config.text("optimizer") == "muon"};
+  return {.optimizer = {.rule = rule,
+                        .schedule = choice<kernels::Schedule>(
+                            schedules(), uses_lbfgs ? "constant" : config.text("schedule")),
+                        .learning_rate = real("learning_rate"),
+                        .rate_decay = real("learning_rate_decay"),
+                        .beta1 = real(rule == kernels::UpdateRule::kSgd ? "momentum" : "beta1"),
+                        .beta2 = real("beta2"),
+                        .weight_decay = real("weight_decay")},
+          .loss = {choice<kernels::LossKind>(loss_names(), config.text("loss")),
+                   real("label_smoothing")},
+          .key = kernels::make_key(seed, config.integer("replicate")),
+          .dropout = real("dropout"),
+          .init_scale = real("init_scale"),
+          .batch_size = batch_size_of(config),
+          .epochs = config.integer("epochs"),
+          .patience = config.integer("patience"),
+          .frequency_scale = real("frequency_scale", kFrequencyScale),
+          .initial_gain = real("initial_gain", kInitialGain),
+          .embedding_rate = real("embedding_rate", kEmbeddingRate),
+          .average_epochs = real("weight_average"),
+          .uses_muon = config.text("optimizer") == "muon"};
 }
 
 }  // namespace lockstep::engine::mlp

@@ -96,8 +96,12 @@ class MlpPopulation final : public Population {
       : allocator_(allocator), device_(allocator.device()) {
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Architecture architecture = architecture_of(*datasets[i], candidates[i].config);
-      members_.push_back(
-          {datasets[i], architecture, training_error(candidates[i].config, architecture)});
+      std::string error = training_error(candidates[i].config, architecture);
+      if (make_train_config(candidates[i].config, seed).loss.kind >= kernels::LossKind::kPoisson &&
+          !datasets[i]->encoding().target.regression.is_positive) {
+        error = "its loss needs regression.positive";
+      }
+      members_.push_back({datasets[i], architecture, error});
     }
     const std::vector<std::vector<size_t>> groups = make_jobs(candidates, seed);
     lay_out();

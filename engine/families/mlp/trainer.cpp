@@ -14,7 +14,7 @@ constexpr size_t kMaxCurveBytes = size_t{256} << 20;
 kernels::Metric epoch_metric(const Target& target, const TrainerOptions& options) {
   const search::Value* choice = options.settings.find("best_epoch_by");
   const bool by_loss = choice != nullptr && *choice == search::Value("loss");
-  return by_loss ? kernels::loss_metric(Encoding{target}.head()) : metric_named(options.objective);
+  return by_loss ? loss_metric(target) : metric_named(options.objective);
 }
 
 class MlpTrainer final : public Trainer {

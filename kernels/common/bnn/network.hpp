@@ -120,7 +120,7 @@ LOCKSTEP_PORTABLE void differentiate_nll(Head head, OutputSpanOf<T> outputs, Tar
     return;
   }
   const LossOf<T> loss{LossKind::kCrossEntropy, T{}};
-  losses[0] = weight * loss.template differentiate<Math>(head, outputs, targets);
+  losses[0] = weight * loss.template differentiate<Math>(head, {}, outputs, targets);
   for (int k = 0; k < outputs.count; ++k) outputs[k] *= weight;
 }
 

@@ -15,6 +15,9 @@ enum Metric : int {
   kRmse,
   kMae,
   kR2,
+  kQuantileLoss,
+  kPoissonDeviance,  // This and the next need a positive link.
+  kTweedieDeviance,
   kSignalEfficiency,  // This and the later metrics need CutSettings::enabled.
   kBackgroundRejection,
   kSeparation,
@@ -30,7 +33,7 @@ struct Scores {
 };
 
 LOCKSTEP_PORTABLE bool is_minimised(Metric metric) {
-  return metric == kLogLoss || metric == kRmse || metric == kMae;
+  return metric == kLogLoss || (metric >= kRmse && metric <= kTweedieDeviance && metric != kR2);
 }
 
 LOCKSTEP_PORTABLE bool needs_ranking(Metric metric) {
@@ -104,6 +107,21 @@ LOCKSTEP_PORTABLE void score_classes(Team& team, const EventView& events, ScoreO
   scores.of[kBalancedAccuracy] = team.sum(recall) / present;
 }
 
+// Returns the weighted sum of one target's losses.
+template <class Team>
+LOCKSTEP_PORTABLE double summed_loss(Team& team, const EventView& events, const float* predictions,
+                                     int k, LossKind kind) {
+  double sum = 0;
+  for (int e = team.rank(); e < events.count; e += team.size()) {
+    const float predicted = row_of(predictions, e, events.target_count)[k];
+    const float target = row_of(events.targets, e, events.target_count)[k];
+    sum += static_cast<double>(events.weights[e]) *
+           events.regression.loss<LibraryMath>(kind, predicted, target).value;
+  }
+  return team.sum(sum);
+}
+
+// The outputs have been through the link.
 template <class Team>
 LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const float* outputs,
                                      Scores& scores) {
@@ -115,6 +133,7 @@ LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const 
     double spread = 0;
     double squared = 0;
     double absolute = 0;
+    double excess = 0;
     for (int e = team.rank(); e < events.count; e += team.size()) {
       const double weight = events.weights[e];
       const double target = row_of(events.targets, e, targets)[k];
@@ -124,6 +143,7 @@ LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const 
       spread += weight * (target - origin) * (target - origin);
       squared += weight * error * error;
       absolute += weight * fabs(error);
+      excess += weight * error;
     }
     total = team.sum(total);
     moment = team.sum(moment);
@@ -131,8 +151,18 @@ LOCKSTEP_PORTABLE void score_targets(Team& team, const EventView& events, const 
     squared = team.sum(squared);
     // Negative weights can make the sum negative. The root keeps its sign, which callers flag.
     scores.of[kRmse] += events.scales[k] * copysign(sqrt(fabs(squared / total)), squared) / targets;
-    scores.of[kMae] += events.scales[k] * team.sum(absolute) / total / targets;
+    const double unit = events.scales[k];
+    absolute = team.sum(absolute);
+    excess = team.sum(excess) * (0.5 - events.regression.quantile);
+    scores.of[kMae] += unit * absolute / total / targets;
+    scores.of[kQuantileLoss] += unit * (absolute / 2 + excess) / total / targets;
     scores.of[kR2] += spread == 0 ? 0 : (1 - squared / spread) / targets;
+    if (!events.regression.is_positive) continue;
+    scores.of[kPoissonDeviance] +=
+        2 * unit * summed_loss(team, events, outputs, k, LossKind::kPoisson) / total / targets;
+    scores.of[kTweedieDeviance] += 2 * sqrt(unit) *
+                                   summed_loss(team, events, outputs, k, LossKind::kTweedie) /
+                                   total / targets;
   }
 }
 
@@ -141,6 +171,12 @@ template <class Team>
 LOCKSTEP_PORTABLE Scores score_pointwise(Team& team, const EventView& events, float* outputs) {
   Scores scores{};
   if (events.head == Head::kRegression) {
+    for (int e = team.rank(); e < events.count && events.regression.is_positive; e += team.size()) {
+      float* z = row_of(outputs, e, events.output_count);
+      for (int k = 0; k < events.output_count; ++k) {
+        z[k] = events.regression.prediction<LibraryMath>(z[k]).value;
+      }
+    }
     score_targets(team, events, outputs, scores);
   } else {
     const auto score_of = [&](int e) { return score_event(events, outputs, e); };

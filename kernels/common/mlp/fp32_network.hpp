@@ -211,7 +211,8 @@ class Fp32Network : Fp32Forward<Team> {
       const float weight = train.weights[event];
       const OutputSpan z{row_of(deltas(shape_.last()), row, last.stride()), 1, last.outputs};
       loss += weight * job_.config.loss.template differentiate<typename Team::Math>(
-                           train.head, z, row_of(train.targets, event, train.target_count));
+                           train.head, train.regression, z,
+                           row_of(train.targets, event, train.target_count));
       for (int k = 0; k < z.count; ++k) z[k] *= weight;
     }
     team_.sync();

@@ -6,9 +6,6 @@
 
 namespace lockstep::kernels {
 
-// For classifiers, squared error is taken on the probabilities.
-enum class LossKind : int { kCrossEntropy, kSquaredError };
-
 // This is a view of one event's outputs, which lie `stride` apart.
 template <class T>
 struct OutputSpanOf {
@@ -31,13 +28,13 @@ struct LossOf {
 
   // Returns the unweighted loss and overwrites the outputs with its gradient. target[k] is a T.
   template <class Math, class Outputs = OutputSpanOf<T>, class Targets>
-  LOCKSTEP_PORTABLE T differentiate(Head head, Outputs z, Targets target) const {
+  LOCKSTEP_PORTABLE T differentiate(Head head, const Regression& regression, Outputs z,
+                                    Targets target) const {
     if (head == Head::kBinary) return binary<Math>(z[0], target[0]);
     if (head == Head::kSoftmax) return softmax<Math>(z, target[0]);
     T loss{};
     for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
-      z[k] -= target[k];
-      loss += 0.5F * z[k] * z[k];
+      loss += regression.differentiate<Math, T>(kind, z[k], target[k]);
     }
     return Outputs::sum(loss);
   }

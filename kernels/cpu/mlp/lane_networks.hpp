@@ -193,7 +193,8 @@ class LaneNetworks {
   LOCKSTEP_PORTABLE Floats differentiate_loss(const LossOf<Floats>& loss,
                                               const LaneEvents::Row& event, Floats scale) {
     const OutputSpanOf<Floats> z{deltas_ + layouts_[shape_.last()].units, 1, events_.output_count};
-    const Floats unweighted = loss.differentiate<SimdMath>(events_.head, z, event.targets);
+    const Floats unweighted =
+        loss.differentiate<SimdMath>(events_.head, events_.regression, z, event.targets);
     for (int k = 0; k < z.count; ++k) z[k] *= *event.weight * scale;
     return *event.weight * unweighted;
   }

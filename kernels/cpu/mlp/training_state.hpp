@@ -71,7 +71,8 @@ class TrainingState : public ForwardPass {
     const SimdMatrix outputs = layers_[last()].deltas;
     const OutputSpanOf<Floats> z{outputs.data + vector, static_cast<int>(outputs.stride),
                                  problem_.train.output_count};
-    const Floats losses = loss.differentiate<SimdMath>(problem_.train.head, z, targets_);
+    const Floats losses =
+        loss.differentiate<SimdMath>(problem_.train.head, problem_.train.regression, z, targets_);
     for (int k = 0; k < z.count; ++k) z[k] *= scale;
     return losses;
   }

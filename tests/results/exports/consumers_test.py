@@ -212,6 +212,14 @@ class Networks(NetworkCase):
             self.run_study("value", ["time", "gappy"], space=space)
             self.check(["time", "gappy"], {"time": days})
 
+    def test_a_positive_link(self):
+        self.events["value"] = (self.events.value // 1e5) ** 2
+        self.add_outlier()
+        space = {"hidden": [[8]], "epochs": 9, "learning_rate": 0.01}
+        split = {"split": {"folds": 2}}
+        self.run_study("value", self.plain, split, space=space, objective="poisson_deviance")
+        self.check(self.plain)
+
     def test_timestamps_and_a_target_far_from_zero(self):
         seconds = np.random.default_rng(0).integers(0, 30 * 86400, ROWS)
         self.events["time"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(seconds, unit="s")

@@ -107,6 +107,15 @@ TEST_F(Schemas, PredictionsReadANewFileByTheStoredTypes) {
               says({"\"ratio\"", "not a number"}));
 }
 
+TEST_F(Schemas, ANewFileThatLeavesItsDecimalMarkOpenHasThatOfTheStudy) {
+  workspace_.load_table(table(
+      "x;p;y", 60, [](int i) { return fmt::format("0,{};{}.500;{},5", i % 7, 1 + i % 3, i % 3); }));
+  workspace_.run({"space={hidden: [4], epochs: 2}", "search.trials=1"});
+  const std::vector<double> expected = predictions_for("x,p\n1.5,1500\n1,2500\n");
+  EXPECT_EQ(predictions_for("x;p\n1;2.500\n")[0], expected[1]);
+  EXPECT_EQ(predictions_for("x;p\n1,500;1500\n")[0], expected[0]);
+}
+
 TEST(Levels, AnUnseenSpellingMatchesTheOneEqualNumber) {
   const engine::Levels levels({"03", "3.1", "3.10", "a"});
   EXPECT_EQ(levels.find("3.0"), 0);
@@ -117,8 +126,9 @@ TEST(Levels, AnUnseenSpellingMatchesTheOneEqualNumber) {
 TEST(Calendar, GivesTheTimeOfDayTheWeekdayAndTheSeason) {
   std::vector<double> parts;
   parts.reserve(engine::kCalendarParts.size());
-  for (const engine::CalendarPart& part : engine::kCalendarParts)
+  for (const engine::CalendarPart& part : engine::kCalendarParts) {
     parts.push_back(part.of(io::parse_date("2024-07-06T18:00").value_or(0)));
+  }
   EXPECT_THAT(parts,
               ElementsAre(0.25, 0.5, 5, testing::DoubleNear(5, 1), testing::DoubleNear(96, 1)));
 }

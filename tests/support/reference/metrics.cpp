@@ -57,7 +57,8 @@ engine::Metrics of_classes(const engine::Target& target, const engine::Sample& t
           {"average_precision", precision}};
 }
 
-engine::Metrics of_quantities(const engine::Sample& truth, const Table& predictions) {
+engine::Metrics of_quantities(const engine::RegressionGoal& goal, const engine::Sample& truth,
+                              const Table& predictions) {
   const size_t width = predictions.columns.size();
   const double fraction = 1 / static_cast<double>(width);
   engine::Metrics metrics{{"rmse", 0}, {"mae", 0}, {"r2", 0}};
@@ -71,15 +72,40 @@ engine::Metrics of_quantities(const engine::Sample& truth, const Table& predicti
     metrics[1].value += fraction * mean(truth, [&](size_t e) { return std::abs(error(e)); });
     metrics[2].value += fraction * (1 - squared / variance);
   }
+  const auto mean_loss = [&](const char* name) {
+    double sum = 0;
+    for (size_t k = 0; k < width; ++k) {
+      sum +=
+          fraction * mean(truth, [&](size_t e) {
+            return reference_loss(name, goal.quantile.value_or(0),
+                                  predictions.columns[k].numbers[e], truth.targets[e * width + k]);
+          });
+    }
+    return sum;
+  };
+  if (goal.quantile) metrics.push_back({"quantile_loss", mean_loss("quantile")});
+  if (goal.is_positive) {
+    metrics.push_back({"poisson_deviance", 2 * mean_loss("poisson")});
+    metrics.push_back({"tweedie_deviance", 2 * mean_loss("tweedie")});
+  }
   return metrics;
 }
 
 }  // namespace
 
+double reference_loss(std::string_view name, double quantile, double p, double y) {
+  if (name == "absolute_error") return std::abs(y - p);
+  if (name == "quantile") return std::max(quantile * (y - p), (quantile - 1) * (y - p));
+  if (name == "poisson") return (y > 0 ? y * std::log(y / p) : 0) - y + p;
+  if (name == "tweedie") return -4 * std::sqrt(y) + 2 * y / std::sqrt(p) + 2 * std::sqrt(p);
+  return std::pow(p - y, 2) / 2;
+}
+
 engine::Metrics reference_metrics(const engine::Target& target, const engine::Sample& truth,
                                   const Table& predictions) {
-  return target.task == engine::Task::kRegression ? of_quantities(truth, predictions)
-                                                  : of_classes(target, truth, predictions);
+  return target.task == engine::Task::kRegression
+             ? of_quantities(target.regression, truth, predictions)
+             : of_classes(target, truth, predictions);
 }
 
 }  // namespace lockstep::test

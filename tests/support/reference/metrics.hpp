@@ -10,4 +10,7 @@ namespace lockstep::test {
 engine::Metrics reference_metrics(const engine::Target& target, const engine::Sample& truth,
                                   const Table& predictions);
 
+// Returns a regression's loss of a prediction p for a target y.
+double reference_loss(std::string_view name, double quantile, double p, double y);
+
 }  // namespace lockstep::test

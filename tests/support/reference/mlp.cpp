@@ -7,6 +7,7 @@
 
 #include "kernels/common/mlp/dropout.hpp"
 #include "kernels/common/random/shuffle.hpp"
+#include "tests/support/reference/metrics.hpp"
 #include "tests/support/samples.hpp"
 
 namespace lockstep::test {
@@ -172,7 +173,11 @@ double ReferenceMlp::loss(const engine::EncodedSample& events, int event,
   double total = 0;
   if (events.sizes.head == kernels::Head::kRegression) {
     for (size_t k = 0; k < outputs.size(); ++k) {
-      total += std::pow(outputs[k] - events.targets[event * outputs.size() + k], 2) / 2;
+      const kernels::Regression& goal = events.sizes.regression;
+      const double p =
+          goal.is_positive ? std::log1p(std::exp(outputs[k] + goal.shift)) : outputs[k];
+      total += reference_loss(config_.text("loss"), goal.quantile, p,
+                              events.targets[event * outputs.size() + k]);
     }
     return total;
   }

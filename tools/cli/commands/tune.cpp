@@ -17,6 +17,10 @@ constexpr size_t kNamesShown = 8;
 std::string describe_task(const engine::Target& target) {
   std::string text =
       fmt::format("{} of {}", to_text(target.task), join(target.columns, kNamesShown));
+  if (const std::optional<double> level = target.regression.quantile) {
+    text += fmt::format(", for its quantile {}", *level);
+  }
+  if (target.regression.is_positive) text += ", with predictions that are never negative";
   if (target.task == engine::Task::kRegression) return text;
   text += " into " + join(target.classes, kNamesShown);
   return target.is_binary() ? text + ", with " + target.classes[target.signal] + " as the signal"
@@ -59,8 +63,9 @@ void print_data_summary(const studies::Study& study) {
   print_line("Task:", describe_task(study.events.target));
   print_line("Objective:", join(names_of(study.objectives)));
   constexpr std::array kTopics{"Numbers:", "Categories:", "Dates:", "Booleans:", "Left out:"};
-  for (const auto& [type, names] : by_type)
+  for (const auto& [type, names] : by_type) {
     print_line(kTopics.at(static_cast<size_t>(type)), join(names, kNamesShown));
+  }
   print_line("Missing in:", join(with_gaps, kNamesShown));
   const bool has_file_weights = !study.data.balance_classes && study.events.train.is_weighted();
   const std::string file_weights = has_file_weights ? "the files' own" : "";

@@ -100,8 +100,9 @@ class TuneCall {
     RunOutcome outcome =
         run_to_completion(started, database, shows_progress, context, profile, clock);
     profile.enter(studies::Phase::kFinishing);
-    if (shows_profile)
+    if (shows_profile) {
       cli::print_profile(profile, {peak_host_memory(), started.device->peak_memory()});
+    }
     return outcome;
   }
 

@@ -224,8 +224,8 @@ __global__ void loss_gradient(const __grid_constant__ CublasLaunch net) {
     float scale = 0;
     if (row < rows) {
       const float* labels = row_of(net.labels, row, 1 + events.target_count);
-      net.losses[row] +=
-          labels[0] * loss.differentiate<MathOf<Operand>>(events.head, z, labels + 1);
+      net.losses[row] += labels[0] * loss.differentiate<MathOf<Operand>>(
+                                         events.head, events.regression, z, labels + 1);
       scale = labels[0] * net.delta_scale;
     }
     for (int unit = 0; unit < last.stride(); unit += kVectorSize) {

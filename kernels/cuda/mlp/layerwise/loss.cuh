@@ -34,7 +34,7 @@ __device__ __forceinline__ void differentiate_row(int row, Outputs z) {
   const double earlier = Outputs::begin() == 0 ? sum : 0;
   const float weight = train.weights[event];
   const float loss = state.job.config.loss.template differentiate<MathOf<T>>(
-      train.head, z, row_of(train.targets, event, train.target_count));
+      train.head, train.regression, z, row_of(train.targets, event, train.target_count));
   const float scale = weight * state.launch.delta_scale;
   for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) z[k] = exists ? z[k] * scale : 0;
   if (exists && Outputs::begin() == 0) sum = earlier + weight * loss;

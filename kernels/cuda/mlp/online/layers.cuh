@@ -106,8 +106,8 @@ class OnlineLayers {
     float loss = 0;
     if (lane_index() == 0) {
       const OutputSpan z{outputs(), 1, train.output_count};
-      loss = event.weight() *
-             job_.config.loss.differentiate<OnlineMath>(train.head, z, event.targets());
+      loss = event.weight() * job_.config.loss.differentiate<OnlineMath>(
+                                  train.head, train.regression, z, event.targets());
       for (int k = 0; k < z.count; ++k) z[k] *= event.weight();
     }
     __syncwarp();

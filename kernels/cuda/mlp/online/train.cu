@@ -127,7 +127,8 @@ class AllInRegisters {
   __device__ __forceinline__ float train_step(const EventView& train, StagedEvent /*event*/,
                                               const OptimizerStep& step) {
     const Head head = train.head == Head::kBinary ? Head::kBinary : Head::kRegression;
-    const float loss = loss_.differentiate<OnlineMath>(head, {&output_, 1, 1}, &label_.y);
+    const float loss =
+        loss_.differentiate<OnlineMath>(head, train.regression, {&output_, 1, 1}, &label_.y);
     last_.train_step(label_.x * output_, step, derivatives_);
     first_.train_step(derivatives_, step);
     return label_.x * loss;

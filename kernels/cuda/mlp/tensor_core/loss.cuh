@@ -44,7 +44,7 @@ class TileLoss {
     const int row = first_row_ + lane_;
     const OutputSpan z = logits_of(row);
     const float weight = weight_of(row);
-    sum_ += weight * loss_.differentiate<FastMath>(head(), z, Targets{labels_, row});
+    sum_ += weight * loss_.differentiate<FastMath>(head(), regression(), z, Targets{labels_, row});
     const float scale = weight * launch_.delta_scale;
 #pragma unroll 1
     for (int k = 0; k < z.count; k += 2) {
@@ -63,6 +63,8 @@ class TileLoss {
   __device__ int outputs() const { return launch_.problem.train.output_count; }
   __device__ Head head() const { return launch_.problem.train.head; }
 
+  __device__ const Regression& regression() const { return launch_.problem.train.regression; }
+
   __device__ float weight_of(int row) const {
     return row < rows_ ? labels_.word<float>(row, 0) : 0.0F;
   }
@@ -77,24 +79,26 @@ class TileLoss {
   // Only the first of each four lanes has the outputs.
   __device__ __forceinline__ Fragment single_output_deltas(const Accumulator& z) const {
     Fragment deltas{};
-    const auto evaluate = [&](Head head, LossKind kind) {
+    const auto evaluate = [&](Head head, LossKind kind, const Regression& regression) {
       float part = 0;
 #pragma unroll
       for (int side = 0; side < 2; ++side) {
         const float weight = lane_ % 4 == 0 && row_on(side) < rows_ ? own_[side].x : 0.0F;
         float output = z.cell[2 * side];
-        part += weight * Loss{kind, loss_.smoothing}.differentiate<FastMath>(head, {&output, 1, 1},
-                                                                             &own_[side].y);
+        part += weight * Loss{kind, loss_.smoothing}.differentiate<FastMath>(
+                             head, regression, {&output, 1, 1}, &own_[side].y);
         deltas.pair[side] = ptx::pack(output * (weight * launch_.delta_scale), 0);
       }
       sum_ += part;
     };
-    if (head() != Head::kBinary) {
-      evaluate(Head::kRegression, LossKind::kSquaredError);
-    } else if (loss_.kind == LossKind::kCrossEntropy) {
-      evaluate(Head::kBinary, LossKind::kCrossEntropy);
+    if (head() == Head::kBinary && loss_.kind == LossKind::kCrossEntropy) {
+      evaluate(Head::kBinary, LossKind::kCrossEntropy, {});
+    } else if (head() == Head::kBinary) {
+      evaluate(Head::kBinary, LossKind::kSquaredError, {});
+    } else if (regression().is_least_squares(loss_.kind)) {
+      evaluate(Head::kRegression, LossKind::kSquaredError, {});
     } else {
-      evaluate(Head::kBinary, LossKind::kSquaredError);
+      evaluate(Head::kRegression, loss_.kind, regression());
     }
     return deltas;
   }
@@ -132,8 +136,12 @@ class TileLoss {
     float part = 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      z[i] = output_of(i) < outputs() ? z[i] - targets[output_of(i)] : 0;
-      part += 0.5F * z[i] * z[i];
+      if (output_of(i) < outputs()) {
+        part +=
+            regression().template differentiate<FastMath>(loss_.kind, z[i], targets[output_of(i)]);
+      } else {
+        z[i] = 0;
+      }
     }
     return part;
   }

@@ -40,6 +40,33 @@ TEST_P(MlpReference, RegressorsAgree) {
   expect_agreement({.classes = 0, .targets = 3}, every_activation_and_optimiser({"squared_error"}));
 }
 
+// The cases reach the batch, online and layerwise kernels.
+TEST_P(MlpReference, EveryLossOfARegressionAgreesWithAndWithoutTheLink) {
+  for (const bool is_positive : {false, true}) {
+    Names losses{"absolute_error", "quantile"};
+    if (is_positive) losses.insert(losses.end(), {"squared_error", "poisson", "tweedie"});
+    std::vector<Changes> cases;
+    for (const std::string& loss : losses) {
+      for (Changes one : std::vector<Changes>{
+               {}, {{"batch_size", 1}, {"epochs", 1}}, {{"weight_average", 1.0}}}) {
+        one.insert(one.end(), {{"loss", loss},
+                               {"hidden", search::Layers{9}},
+                               {"optimizer", "sgd"},
+                               {"learning_rate", 0.01}});
+        cases.push_back(one);
+      }
+    }
+    for (const int targets : {1, 3, 17}) {
+      expect_agreement({.classes = 0,
+                        .targets = targets,
+                        .train = 45,
+                        .validation = 20,
+                        .regression = {is_positive, 0.8}},
+                       cases);
+    }
+  }
+}
+
 TEST_P(MlpReference, EveryOtherHyperparameterAgrees) {
   const std::vector<Changes> cases{
       {{"schedule", "constant"}, {"epochs", 3}},

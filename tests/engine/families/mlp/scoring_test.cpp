@@ -1,6 +1,7 @@
 // These tests check the metrics as each device computes them.
 #include <set>
 
+#include "engine/evaluation/supervised_metrics.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/reference/metrics.hpp"
 #include "tests/support/samples.hpp"
@@ -162,12 +163,15 @@ TEST_P(Scoring, SoftmaxDoesNotOverflow) {
 TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
   for (const Problem& problem :
        {Problem{.validation = 400}, Problem{.classes = 3, .validation = 400},
-        Problem{.classes = 0, .targets = 2, .validation = 400}}) {
+        Problem{.classes = 0, .targets = 2, .validation = 400},
+        Problem{.classes = 0, .targets = 2, .validation = 400, .regression = {true, 0.8}}}) {
     const engine::Events events = make_events(problem);
     const auto family = engine::create_family("mlp");
     for (const engine::MetricInfo& objective : family->spec().of(events.target.task).metrics) {
       if (objective.direction == engine::Direction::kNone || objective.is_cost ||
-          objective.needs_cuts) {
+          objective.needs_cuts ||
+          (engine::loss_for(objective.name) >= kernels::LossKind::kQuantile &&
+           !problem.regression.is_positive)) {
         continue;
       }
       SCOPED_TRACE(objective.name);
