@@ -268,8 +268,8 @@ std::string ColumnBuilder::misfit_message(const ColumnSchema& schema) const {
   }
   if (schema.type == ColumnType::kDate && is_date(cell)) {
     return fmt::format(
-        "{} is not a {}. Correct the cell, or give the order of the file's dates, as in --set "
-        "'data.types={{COLUMN: date mdy}}'.",
+        "{} is not a {}. Correct the cell, or give the order of the file's dates under "
+        "data.types, such as \"date mdy\".",
         quote(cell), wanted);
   }
   return fmt::format("{0} is not a {1}. Correct the cell, or list {0} under data.missing{2}.",

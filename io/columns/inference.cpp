@@ -193,7 +193,7 @@ class TypeInference {
         survey_.column.levels[*std::ranges::find_if(date_levels_, needs_order)];
     refuse(
         "column {0}: dates such as {1} could be in the order {2} or {3}. Give its type as \"date "
-        "{2}\" or \"date {3}\", under data.types (which --set also takes) or with tune's --types.",
+        "{2}\" or \"date {3}\", under data.types or with tune's --types.",
         quote(facts_.name), quote(example), best, rival);
   }
 

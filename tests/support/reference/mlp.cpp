@@ -59,6 +59,7 @@ double activate(std::string_view name, double z) {
 ReferenceMlp::ReferenceMlp(search::Config config, Start start, Rounding rounding)
     : config_(std::move(config)),
       rounding_(rounding),
+      random_(std::mt19937::default_seed + config_.integer("replicate")),
       key_(kernels::make_key(kSeed, config_.integer("replicate"))),
       activation_(config_.text("activation")),
       dropout_(config_.real("dropout")),
@@ -151,10 +152,15 @@ double ReferenceMlp::rounded(double value) const {
   return lifted - (lifted - value);
 }
 
-void ReferenceMlp::round_moment(double& moment) {
-  if (rounding_.moment_bits == 53 || moment == 0) return;
-  const double unit = std::ldexp(2, std::ilogb(moment) - rounding_.moment_bits);
-  moment = unit * std::floor(moment / unit + std::uniform_real_distribution()(random_));
+void ReferenceMlp::round_moments(size_t layer, size_t input) {
+  if (rounding_.moment_bits == 53) return;
+  for (Weights* moments : {&first_, &second_}) {
+    for (double& moment : (*moments)[layer][input]) {
+      if (moment == 0) continue;
+      const double unit = std::ldexp(2, std::ilogb(moment) - rounding_.moment_bits);
+      moment = unit * std::floor(moment / unit + std::uniform_real_distribution()(random_));
+    }
+  }
 }
 
 double ReferenceMlp::term(double product) const {
@@ -351,20 +357,19 @@ void ReferenceMlp::step(const Weights& sum, int batch_rows, double layers_rate) 
   for (size_t l = 0; l < weights_.size(); ++l) {
     const double rate = layers_rate * (l < layers_ ? 1 : config_.real("embedding_rate"));
     const bool by_muon = config_.text("optimizer") == "muon" && l + 1 < layers_;
+    const bool decays_whole = l == layers_ + kGains || l == layers_ + kTable;
     if (by_muon) muon_step(l, sum[l], batch_rows, rate);
     for (size_t i = by_muon ? weights_[l].size() - 1 : 0; i < weights_[l].size(); ++i) {
-      const bool decays =
-          i + 1 < weights_[l].size() || l == layers_ + kGains || l == layers_ + kTable;
+      const bool decays = i + 1 < weights_[l].size() || decays_whole;
+      const double shrinking = decays ? decay : 0;
       for (size_t j = 0; j < weights_[l][i].size(); ++j) {
         const double gradient = sum[l][i][j] / batch_rows;
         if (l == layers_ + kTable && gradient == 0) continue;
         double& weight = weights_[l][i][j];
-        if (decays) weight -= rate * decay * weight;
+        weight -= rate * shrinking * weight;
         weight -= rate * direction(gradient, first_[l][i][j], second_[l][i][j]);
       }
-      if (l >= layers_ || !decays) continue;
-      for (double& moment : first_[l][i]) round_moment(moment);
-      for (double& moment : second_[l][i]) round_moment(moment);
+      if (l < layers_ && decays) round_moments(l, i);
     }
   }
 }

@@ -59,7 +59,7 @@ class ReferenceMlp {
   Grid orthogonalised(Grid x) const;
   void muon_step(size_t layer, const Grid& sum, int batch_rows, double rate);
   double rounded(double value) const;
-  void round_moment(double& moment);
+  void round_moments(size_t layer, size_t input);
   double term(double product) const;
   double term_derivative(double product) const;
   double loss(const engine::EncodedSample& events, int event, const Vector& outputs) const;
