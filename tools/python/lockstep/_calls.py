@@ -25,7 +25,9 @@ class LockstepWarning(UserWarning):
 def _with_keywords(message: str) -> str:
     """Names the keyword in place of each flag. Quoted text is the user's own, and stays."""
     flags = "target|task|signal|weight|features|cut|labels|ignore|categorical|types|test|group"
-    flags += "|quantile|time|folds|seconds|trials|encoding|device-memory|device|write-study|for tmva"
+    flags += (
+        "|quantile|time|folds|seconds|trials|encoding|device-memory|device|write-study|for tmva"
+    )
     return re.sub(
         rf'"[^"]*"|(?<![\w-])--({flags})(?![\w-])',
         lambda found: re.sub("[- ]", "_", found[1]) + "=" if found[1] else found[0],
