@@ -119,6 +119,9 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);
+  if (request_.is_for_tmva && study.events.target.regression.is_positive) {
+    refuse("--for tmva: TMVA cannot keep predictions positive. Take the objective rmse or mae.");
+  }
   return study;
 }
 

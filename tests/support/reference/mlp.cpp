@@ -353,25 +353,27 @@ double ReferenceMlp::direction(double gradient, double& m, double& v) const {
 
 void ReferenceMlp::step(const Weights& sum, int batch_rows, double layers_rate) {
   ++steps_;
-  const double decay = config_.real("weight_decay");
   for (size_t l = 0; l < weights_.size(); ++l) {
     const double rate = layers_rate * (l < layers_ ? 1 : config_.real("embedding_rate"));
     const bool by_muon = config_.text("optimizer") == "muon" && l + 1 < layers_;
-    const bool decays_whole = l == layers_ + kGains || l == layers_ + kTable;
     if (by_muon) muon_step(l, sum[l], batch_rows, rate);
     for (size_t i = by_muon ? weights_[l].size() - 1 : 0; i < weights_[l].size(); ++i) {
-      const bool decays = i + 1 < weights_[l].size() || decays_whole;
-      const double shrinking = decays ? decay : 0;
-      for (size_t j = 0; j < weights_[l][i].size(); ++j) {
-        const double gradient = sum[l][i][j] / batch_rows;
-        if (l == layers_ + kTable && gradient == 0) continue;
-        double& weight = weights_[l][i][j];
-        weight -= rate * shrinking * weight;
-        weight -= rate * direction(gradient, first_[l][i][j], second_[l][i][j]);
-      }
-      if (l < layers_ && decays) round_moments(l, i);
+      step_row(l, i, sum[l][i], batch_rows, rate);
     }
   }
+}
+
+void ReferenceMlp::step_row(size_t l, size_t i, const Vector& sum, int batch_rows, double rate) {
+  const bool decays = i + 1 < weights_[l].size() || l == layers_ + kGains || l == layers_ + kTable;
+  const double decay = decays ? config_.real("weight_decay") : 0;
+  for (size_t j = 0; j < sum.size(); ++j) {
+    const double gradient = sum[j] / batch_rows;
+    if (l == layers_ + kTable && gradient == 0) continue;
+    double& weight = weights_[l][i][j];
+    weight -= rate * decay * weight;
+    weight -= rate * direction(gradient, first_[l][i][j], second_[l][i][j]);
+  }
+  if (l < layers_ && decays) round_moments(l, i);
 }
 
 }  // namespace lockstep::test

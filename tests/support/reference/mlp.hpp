@@ -72,6 +72,7 @@ class ReferenceMlp {
                       Weights& sum) const;
   double direction(double gradient, double& m, double& v) const;
   void step(const Weights& sum, int batch_rows, double layers_rate);
+  void step_row(size_t l, size_t i, const Vector& sum, int batch_rows, double rate);
 
   search::Config config_;
   Rounding rounding_;
