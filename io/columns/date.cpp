@@ -12,6 +12,7 @@
 namespace lockstep::io {
 namespace {
 
+constexpr std::string_view kDateMarks = "/-., ";
 constexpr double kSecondsInADay = 86400;
 constexpr double kMicrosecondsInADay = 1e6 * kSecondsInADay;
 
@@ -115,12 +116,11 @@ struct DateParts {
   std::string text, shape;
 
   static DateParts of(std::string_view cell) {
-    constexpr std::string_view kMarks = "/-., ";
     DateParts parts;
     for (size_t start = 0; start < cell.size() && parts.shape.size() <= 3;) {
-      const size_t end = cell.find_first_of(kMarks, start);
+      const size_t end = cell.find_first_of(kDateMarks, start);
       parts.add(lower(cell.substr(start, end - start)));
-      start = cell.find_first_not_of(kMarks, end);
+      start = cell.find_first_not_of(kDateMarks, end);
     }
     return parts;
   }
@@ -233,6 +233,7 @@ std::optional<double> parse_date(std::string_view cell, std::string_view order) 
 
 bool is_date(std::string_view cell) {
   static const Names orders = date_orders();
+  if (cell.find_first_of(kDateMarks) == std::string_view::npos) return false;
   return std::ranges::any_of(
       orders, [&](const std::string& order) { return parse_date(cell, order).has_value(); });
 }

@@ -87,6 +87,8 @@ bool Quantity::has_symbol() const {
 }
 
 std::optional<Quantity> parse_quantity(std::string_view cell, char decimal) {
+  // Most words end here, as no sign or currency starts with a small letter.
+  if (cell.empty() || (cell[0] >= 'a' && cell[0] <= 'z')) return std::nullopt;
   int minuses = 0;
   const auto take_minus = [&] { minuses += take_any(cell, kMinuses).empty() ? 0 : 1; };
   if (cell.starts_with('+')) cell.remove_prefix(1);

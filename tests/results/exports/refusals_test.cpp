@@ -58,6 +58,12 @@ TEST_F(Exports, TuningForTmvaRefusesItsColumnsBeforeTraining) {
   const Json study = json(tune)["definition"];
   EXPECT_EQ(study["final"]["ensemble"], 1);
   EXPECT_EQ(study["space"]["embedding_bins"], 0);
+  workspace_.write("counts.csv",
+                   table("x,y", 40, [](int i) { return fmt::format("{}.5,{}", i, i % 4); }));
+  EXPECT_THAT(execute({"tune", "counts.csv", "--target", "y", "--for", "tmva", "--objective",
+                       "poisson_deviance"})
+                  .err,
+              says({"TMVA cannot keep predictions positive"}));
 }
 
 TEST_F(Exports, AColumnThatFloat32WouldRoundIsADoubleOrIsRefused) {

@@ -17,14 +17,15 @@ class Regressions : public StudyTest {
   studies::Study with_target(const std::function<double(double)>& target_of, int rows = 2000) {
     return workspace_.load_table(table("x,z,y", rows, [&](int) {
       const double x = random_.uniform();
-      return fmt::format("{},{},{}", x, random_.normal(), target_of(x));
+      const double z = random_.normal();
+      return fmt::format("{},{},{}", x, z, target_of(x));
     }));
   }
 
   // Returns the ensemble's predictions at x = 0.25 and 0.75, and far below 0.
   std::vector<double> predictions_under(const std::string& name, Names keys) {
     keys.insert(keys.end(), {"name=" + name, "search.trials=2", "final={seeds: 1}",
-                             "space={hidden: [8], epochs: 20, learning_rate: [0.01, 0.02]}"});
+                             "space={hidden: [8], epochs: 4, learning_rate: [0.01, 0.02]}"});
     workspace_.run(keys);
     const studies::PredictRequest request{
         .database = workspace_.path("study.db"),
@@ -48,10 +49,10 @@ class Regressions : public StudyTest {
   search::Random random_{3, kernels::Stream::kToy};
 };
 
-// The noise has a mean of 1, a median of ln 2 and a 0.9 quantile of ln 10. With 1,200 training
-// rows, a line's ends are known to about 0.05, and to 0.15 at that quantile.
+// The noise has a mean of 1, a median of ln 2 and a 0.9 quantile of ln 10. With 12,000 training
+// rows, a network knows them to about 0.04, and that quantile to 0.1.
 TEST_F(Regressions, TheObjectiveChoosesTheMeanTheMedianOrAQuantile) {
-  with_target([&](double x) { return 4 * x - 3 + exponential(); });
+  with_target([&](double x) { return 4 * x - 3 + exponential(); }, 20000);
   const auto are_above_line_by = [](double offset, double margin) {
     return ElementsAre(DoubleNear(offset - 2, margin), DoubleNear(offset, margin), testing::_);
   };
@@ -62,7 +63,7 @@ TEST_F(Regressions, TheObjectiveChoosesTheMeanTheMedianOrAQuantile) {
 }
 
 TEST_F(Regressions, CountsKeepTheirMeanAndNeverGoNegative) {
-  with_target([&](double x) { return poisson(4 * x * x); });
+  with_target([&](double x) { return poisson(4 * x * x); }, 20000);
   for (const std::string objective : {"poisson_deviance", "tweedie_deviance", "rmse"}) {
     EXPECT_THAT(
         predictions_under(objective, {"objective=" + objective, "regression.positive=true"}),
