@@ -21,6 +21,8 @@ struct TrainerOptions {
   bool refits = false;          // Some will have one of Events::refit_folds.
   Edition edition = kLatestEdition;
   bool reports_held_out = false;  // If set, a family with ensembles fills Evaluation::held_out.
+  // If set, it fills Evaluation::predictions, from which the caller measures the objective.
+  bool reports_predictions = false;
 };
 
 // A CostEstimate is a candidate's training time, to within a factor of a few.

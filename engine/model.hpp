@@ -53,7 +53,8 @@ class Model {
 class QuantilePredictor {
  public:
   static constexpr const char* kAbsent =
-      "this model's predictions have no quantiles. Use model: bnn.";
+      "this model's predictions have no quantiles. A Bayesian network has them, and so has the "
+      "final model of a regression, unless lockstep 0.1 made it.";
   virtual ~QuantilePredictor() = default;
 
   // Returns the columns of Model::predict, and one more for each target at each level, from 0 to 1.

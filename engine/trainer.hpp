@@ -37,6 +37,7 @@ struct Evaluation {
   // Under TrainerOptions::reports_held_out, this has each validation event's probability of its own
   // class, or its error in each target.
   std::vector<float> held_out;
+  Predictions predictions;  // These are for the validation events, if they are asked for.
 };
 
 class Population {

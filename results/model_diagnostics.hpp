@@ -1,6 +1,7 @@
 // The diagnostics of a study's final model are stored, so that a report needs no events.
 #pragma once
 
+#include "engine/model.hpp"
 #include "results/final_evaluation.hpp"
 
 namespace lockstep::results {
@@ -12,6 +13,8 @@ struct ModelDiagnostics {
   std::optional<Interval> interval;  // It covers that score with 95% confidence.
   std::vector<OvertrainingCheck> overtraining;
   std::string plots = "[]";  // This is a list of Plot::json().
+  // These say how its threshold, independence or intervals do on events that it has not seen.
+  engine::ModelSummary findings;
 
   static ModelDiagnostics from_json(const Json& json);
   Json json() const;

@@ -108,6 +108,7 @@ Json StudySummary::json() const {
   for (const Trial& trial : pareto) json["pareto"].push_back(best_trial_json(trial));
   if (final_evaluation) json["final"] = final_evaluation->json();
   if (final_fit) json["final"] = final_fit->json();
+  json.update(Json::parse(checks));
   if (result != StoredResult::kBestTrial) json["result"] = result;
   if (!warnings.empty()) json["warnings"] = warnings;
   return json;

@@ -89,8 +89,9 @@ struct StudySummary {
   // This test metric has the 95% interval. It is the objective, if that is a test metric.
   std::string interval_metric;
   std::optional<Interval> interval;
-  engine::ModelSummary findings;      // They are empty unless they were asked for.
-  std::optional<std::string> signal;  // It names the signal, if there are two classes.
+  engine::ModelSummary findings;  // They are empty unless they were asked for.
+  std::string checks = "{}";      // This is the JSON of ModelDiagnostics::findings, if asked for.
+  std::optional<std::string> signal;  // It names the signal, if there is one.
   // These concern the events and, if there are findings, the final model too.
   Names warnings;
 

@@ -1,11 +1,13 @@
 // A Study is ready to run: its names are resolved, its defaults filled in and its events loaded.
 #pragma once
 
+#include "engine/calibration/thresholds.hpp"
 #include "engine/registry.hpp"
 #include "results/records.hpp"
 #include "search/budget.hpp"
 #include "search/controller.hpp"
 #include "studies/config/data_section.hpp"
+#include "studies/own_metric.hpp"
 
 namespace lockstep::studies {
 
@@ -33,11 +35,14 @@ struct Study {
   // or are copies. The vector is empty if all are independent.
   std::vector<uint64_t> test_clusters;
   Names warnings;  // Loading the events gave these.
+  // If the host scores the trials, each fold's validation events stay here without their features.
+  std::vector<engine::Sample> validation_labels;
 
   search::Space space;
   search::Config first_values;          // The first trial takes these values, whatever is proposed.
   std::vector<search::Config> presets;  // The trials take these values in turn.
   engine::Objectives objectives;
+  std::optional<OwnMetric> own_metric;  // If it is set, it is the only one of `objectives`.
   const search::Method* method = nullptr;
   search::SearchSettings search;
   int scored_folds = 1;  // Each trial trains on so many folds.
@@ -48,6 +53,26 @@ struct Study {
 
   const engine::FamilySpec& spec() const { return family->spec(); }
   const engine::MetricInfo& objective() const { return objectives.front(); }
+  // Returns those that the study file names.
+  const engine::Objectives& named_objectives() const {
+    return own_metric ? own_metric->replaced : objectives;
+  }
+
+  // Returns the metric that a model's Decision is chosen for, if any.
+  std::optional<std::string> threshold_metric() const {
+    const Names names = names_of(named_objectives());
+    const bool is_first = data.edition == engine::Edition::kFirst && !contains(names, "f1");
+    if (!spec().can.ensembles || is_first) return std::nullopt;
+    const auto found = std::ranges::find_if(names, engine::has_threshold);
+    if (found != names.end()) return *found;
+    return events.target.cuts.enabled ? std::optional("ams") : std::nullopt;
+  }
+  // Returns whether a trial's metrics come from its validation predictions, and not the kernels.
+  bool scores_on_host() const {
+    const engine::Target& target = events.target;
+    return own_metric || threshold_metric() ||
+           (spec().can.ensembles && (target.has_backgrounds || !target.independent_of.empty()));
+  }
 
   // Returns whether the study asks for a final fit, and would have one even without a search.
   bool requests_final_fit() const {
@@ -88,7 +113,8 @@ struct Study {
                                    .samples_events = search.prunes_over_events,
                                    .refits = refits(),
                                    .edition = data.edition,
-                                   .reports_held_out = final && final->by_ensemble};
+                                   .reports_held_out = final && final->by_ensemble,
+                                   .reports_predictions = scores_on_host()};
     for (const auto& [parameter, domain] : space.dimensions()) {
       if (domain->size() > 1) options.varying.push_back(parameter.name);
     }

@@ -33,7 +33,7 @@ gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
 if(LOCKSTEP_HAS_ROOT)
   lockstep_root_program(make_root_file io/make_root_file.cpp)
   add_dependencies(lockstep_tests make_root_file)
-  if(EXISTS ${root_libdir}/libTMVA.so) # for results/exports/consumers_test.py
+  if(EXISTS ${root_libdir}/libTMVA.so) # for results/exports/networks_test.py
     lockstep_root_program(read_with_tmva results/exports/read_with_tmva.cpp)
     target_link_libraries(read_with_tmva PRIVATE TMVA)
   endif()

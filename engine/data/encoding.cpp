@@ -179,8 +179,7 @@ Json Encoding::json() const {
 bool Encoding::is_consistent() const {
   if (!preprocessing.is_consistent()) return false;
   if (!logit_shifts.empty() && std::ssize(logit_shifts) != outputs()) return false;
-  if (target.task == Task::kRegression) return target_scalings.size() == target.columns.size();
-  return target.classes.size() >= 2 && (target.signal == 0 || target.signal == 1);
+  return target.task != Task::kRegression || target_scalings.size() == target.columns.size();
 }
 
 Head Encoding::head() const {

@@ -69,7 +69,10 @@ Target Target::from_json(const Json& json) {
   target.task = Task::kClassification;
   target.classes = json.at("classes").get<Names>();
   target.signal = count_from(json.at("signal"));
-  require_valid_model(target.classes.size() >= 2 && target.signal <= 1);
+  target.has_backgrounds = json.value("has_backgrounds", false);
+  target.yields = get_numbers(json, "yields");
+  require_valid_model(target.classes.size() >= 2 && target.signal < std::ssize(target.classes));
+  require_valid_model(target.yields.empty() || target.yields.size() == target.classes.size());
   if (json.contains("cuts")) {
     const Json& cuts = json.at("cuts");
     target.cuts = {true, cuts.at(0), cuts.at(1), cuts.at(2), cuts.at(3), cuts.at(4)};
@@ -84,6 +87,8 @@ Json Target::json() const {
   if (task == Task::kRegression) return json;
   json["classes"] = classes;
   json["signal"] = signal;
+  if (has_backgrounds) json["has_backgrounds"] = true;
+  put_numbers(json, "yields", yields);
   if (cuts.enabled) {
     json["cuts"] = {cuts.background_efficiency, cuts.signal_efficiency, cuts.signal_yield,
                     cuts.background_yield, cuts.ams_regulariser};
@@ -101,6 +106,7 @@ Sample Sample::select(std::span<const size_t> rows) const {
 }
 
 void Sample::append(const Sample& more) {
+  if (size() == 0) *this = more.select({});
   features.append(more.features);
   spectators.append(more.spectators);
   targets.insert(targets.end(), more.targets.begin(), more.targets.end());
@@ -188,6 +194,14 @@ Sample Events::validation_of(int fold) const {
   return sample;
 }
 
+std::vector<Sample> Events::validation_labels() const {
+  const Events labels{target, train.without_features(), validation.without_features(), {}, folds};
+  std::vector<Sample> all;
+  all.reserve(fold_count());
+  for (int fold = 0; fold < fold_count(); ++fold) all.push_back(labels.validation_of(fold));
+  return all;
+}
+
 Sample Events::training_subsample(size_t max_rows) const {
   return with_scoring_weights(*this, train.spaced_rows(target, max_rows));
 }
@@ -227,6 +241,9 @@ std::string Events::hash() const {
     }
     hash.add(sample->targets);
     hash.add(sample->weights);
+    if (const Column* column = find_named(sample->spectators.columns, target.independent_of)) {
+      hash.add(column->numbers.doubles());
+    }
   }
   hash.add(folds.of_event);
   hash.add(folds.scoring_weights);

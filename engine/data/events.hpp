@@ -27,15 +27,21 @@ struct RegressionGoal {
 struct Target {
   Task task = Task::kClassification;
   Names columns;
-  Names classes;              // They are sorted by name.
-  int signal = 1;             // Of two classes, AUC and cuts select this one.
-  kernels::CutSettings cuts;  // The physics metrics read these.
+  Names classes;                 // They are sorted by name.
+  int signal = 1;                // Of two classes, AUC and cuts select this one.
+  bool has_backgrounds = false;  // If set, `signal` is one of more than two classes.
+  kernels::CutSettings cuts;     // The physics metrics read these.
+  std::vector<double> yields;    // Under cuts, each class expects so many events before any.
+  std::string independent_of;    // The background's scores are not to depend on this spectator.
   RegressionGoal regression;
 
   static Target from_json(const Json& json);
   Json json() const;
 
   bool is_binary() const { return classes.size() == 2; }
+  bool has_signal() const { return is_binary() || has_backgrounds; }
+  // The kernels measure cuts only between two classes.
+  kernels::CutSettings kernel_cuts() const { return is_binary() ? cuts : kernels::CutSettings(); }
 };
 
 struct Sample {
@@ -43,7 +49,7 @@ struct Sample {
   // The targets are [event][target column]. A class is its index in Target::classes.
   std::vector<double> targets;
   std::vector<double> weights;
-  Table spectators;  // Only plots read these columns.
+  Table spectators;  // No network reads these columns.
   // Only target statistics read these. They come from the split, so the hash leaves them out.
   RowGroups groups;
   // Encoding::for_training leaves the events' out-of-fold inputs here, as [event][input].
@@ -54,10 +60,10 @@ struct Sample {
     return std::ranges::any_of(weights, [](double weight) { return weight != 1; });
   }
   Sample select(std::span<const size_t> rows) const;
-  // The text columns of both samples must have the same levels.
+  // The text columns of both samples must have the same levels. An empty one becomes a copy.
   void append(const Sample& more);
   Sample without_zero_weights() &&;
-  Sample without_features() const { return {{}, targets, weights}; }
+  Sample without_features() const { return {{}, targets, weights, spectators}; }
   std::vector<size_t> class_counts(size_t classes) const;
   std::vector<double> class_weights(size_t classes) const;
   // Scales each class to a total weight of 1.
@@ -102,6 +108,8 @@ struct Events {
   std::array<int, 2> refit_folds() const { return {fold_count(), fold_count() + 1}; }
   Sample training_of(int fold) const;
   Sample validation_of(int fold) const;
+  // Returns each fold's validation events, without their features.
+  std::vector<Sample> validation_labels() const;
   // Returns a copy with about `max_rows` training and validation events each, and no test events.
   Events thinned(size_t max_rows) const;
 

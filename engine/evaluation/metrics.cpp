@@ -21,6 +21,13 @@ Metrics mean_metrics(const std::vector<Metrics>& lists) {
   return mean;
 }
 
+void update_metrics(Metrics& metrics, const Metrics& changes) {
+  for (const Measurement& change : changes) {
+    Measurement* known = find_named(metrics, change.name);
+    (known == nullptr ? metrics.emplace_back() : *known) = change;
+  }
+}
+
 Json metrics_json(const Metrics& metrics) {
   Json::object_t object;
   object.reserve(metrics.size());

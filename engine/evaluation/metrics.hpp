@@ -41,6 +41,8 @@ using Objectives = std::vector<MetricInfo>;
 double value_of(const Metrics& metrics, std::string_view name);
 // The mean has the names of the first list, which must exist.
 Metrics mean_metrics(const std::vector<Metrics>& lists);
+// Gives each metric of `changes` its new value, or appends it.
+void update_metrics(Metrics& metrics, const Metrics& changes);
 // Values that are not finite become null in the object, and come back as NaN.
 Json metrics_json(const Metrics& metrics);
 Metrics metrics_from_json(const Json& json);

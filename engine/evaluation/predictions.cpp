@@ -23,7 +23,7 @@ Predictions Predictions::of(Table table, const Target& target) {
   return of(table);
 }
 
-Table Predictions::table(const Target& target) const {
+Table Predictions::table(const Target& target, const Decision& decision) const {
   Table table = prediction_columns(target);
   const size_t first = target.task == Task::kRegression ? 0 : 1;
   constexpr size_t kBlockRows = 64;  // They stay in the cache while each column takes its part.
@@ -35,11 +35,9 @@ Table Predictions::table(const Target& target) const {
       for (size_t row = start; row < end; ++row) column.push_back(values[row * width + k]);
     }
   }
-  for (size_t start = 0; start < values.size() && first > 0; start += width) {
-    const auto row = std::span(values).subspan(start, width);
-    auto best = static_cast<int>(std::ranges::max_element(row) - row.begin());
-    if (target.is_binary() && row[0] == row[1]) best = 1 - target.signal;
-    table.columns[0].codes.push_back(std::isnan(row[0]) ? Column::kMissing : best);
+  for (size_t e = 0; e < rows() && first > 0; ++e) {
+    table.columns[0].codes.push_back(std::isnan(row(e)[0]) ? Column::kMissing
+                                                           : decision.class_of(target, row(e)));
   }
   return table;
 }

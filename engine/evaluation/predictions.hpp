@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/data/encoding.hpp"
+#include "engine/evaluation/decision.hpp"
 #include "engine/evaluation/metrics.hpp"
 
 namespace lockstep::engine {
@@ -19,9 +20,12 @@ struct Predictions {
   static Predictions of(const Table& table);
   // This overload ignores any further columns, such as a Bayesian model's uncertainties.
   static Predictions of(Table table, const Target& target);
-  Table table(const Target& target) const;
+  Table table(const Target& target, const Decision& decision = {}) const;
 
   size_t rows() const { return width == 0 ? 0 : values.size() / width; }
+  std::span<const double> row(size_t event) const {
+    return std::span(values).subspan(event * width, width);
+  }
   Predictions select(std::span<const size_t> rows) const;
   void append(const Predictions& more);
   // The first one that is added gives an empty sum its size.

@@ -43,8 +43,9 @@ std::vector<float> implied_outputs(const Encoding& encoding, const Predictions& 
 
 }  // namespace
 
-Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& predictions)
-    : target_(target), predictions_(predictions) {
+Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& predictions,
+               const Decision& decision)
+    : target_(target), decision_(decision), predictions_(predictions) {
   const Encoding encoding = Encoding::fit_targets(target, sample);
   labels_ = encoding.with_labels({}, sample);
   if (encoding.head() != kernels::Head::kSoftmax) outputs_ = implied_outputs(encoding, predictions);
@@ -52,20 +53,25 @@ Scorer::Scorer(const Target& target, const Sample& sample, const Predictions& pr
   event_scores_.reserve(sample.size());
   for (size_t e = 0; e < sample.size(); ++e) {
     const auto label = static_cast<int>(labels_.targets[e]);
+    const std::span<const double> row = predictions.row(e);
+    const int predicted = decision.class_of(target, row);
     if (target.is_binary()) {
-      event_scores_.push_back(kernels::score_binary_event(outputs_[e], label));
+      event_scores_.push_back({kernels::score_binary_event(outputs_[e], label).loss,
+                               predicted == target.signal ? 1 : 0});
     } else {
-      const auto row =
-          std::span(predictions.values).subspan(e * predictions.width, predictions.width);
-      event_scores_.push_back({static_cast<float>(-log_of(row[label])),
-                               static_cast<int>(std::ranges::max_element(row) - row.begin())});
+      event_scores_.push_back({static_cast<float>(-log_of(row[label])), predicted});
     }
   }
+  if (!target.cuts.enabled || !target.has_backgrounds) return;
+  selection_ = std::make_unique<Selection>(Selection::of(target, sample, predictions));
+  selection_scorer_ =
+      std::make_unique<Scorer>(selection_->target, selection_->labels, selection_->predictions);
 }
 
 void Scorer::take_cuts_from(const Metrics& validation) {
   cuts_ = {value_of(validation, name_of(kernels::kSignificanceCut)),
            value_of(validation, name_of(kernels::kAmsCut))};
+  if (selection_scorer_) selection_scorer_->cuts_ = cuts_;
 }
 
 Metrics Scorer::score() const {
@@ -84,11 +90,38 @@ Metrics Scorer::score() const {
     score_sorted(team, events, sorted_by, scores);
     if (target_.is_binary() && !orders.empty()) score_cuts(events, orders.front(), scores);
   }
-  return name_scores(target_, scores);
+  if (const Scorer* two = selection_scorer_.get()) {
+    two->score_cuts(two->labels_.view(), two->orders_of(0, 1).front(), scores);
+  }
+  Metrics metrics = name_scores(target_, scores);
+  if (!decision_.empty()) metrics.push_back({kF1, f1_of(labels_.weights)});
+  if (decision_.threshold) metrics.push_back({kThreshold, *decision_.threshold});
+  return metrics;
+}
+
+Metrics Scorer::significances() const {
+  if (selection_scorer_) return selection_scorer_->significances();
+  kernels::Scores scores{};
+  score_cuts(labels_.view(), orders_of(0, 1).front(), scores);
+  Metrics metrics;
+  for (int m = kernels::kSignificance; m < kernels::kMetricCount; ++m) {
+    metrics.push_back({name_of(static_cast<kernels::Metric>(m)), scores.of[m]});
+  }
+  return metrics;
 }
 
 Scorer::Measure Scorer::measure(std::string_view metric) const {
+  if (metric == kF1) {
+    return [this](std::span<const float> factors) {
+      std::vector<float> weights = labels_.weights;
+      for (size_t e = 0; e < factors.size(); ++e) weights[e] *= factors[e];
+      return f1_of(weights);
+    };
+  }
   const kernels::Metric wanted = metric_named(metric);
+  if (selection_scorer_ && wanted >= kernels::kSignalEfficiency) {
+    return selection_scorer_->measure(metric);
+  }
   std::vector<Order> orders =
       orders_of(0, kernels::needs_ranking(wanted) ? labels_.sizes.output_count : 0);
   return [this, wanted, orders = std::move(orders)](std::span<const float> factors) {
@@ -168,6 +201,26 @@ void Scorer::score_pointwise(const kernels::EventView& events, kernels::Scores& 
     score_classes(
         team, events, [&](int e) { return event_scores_[e]; }, scores);
   }
+}
+
+// A class that neither occurs nor is predicted does not count.
+double Scorer::f1_of(std::span<const float> weights) const {
+  std::vector<double> right(target_.classes.size());
+  std::vector<double> occurring_or_predicted(right.size());
+  for (size_t e = 0; e < weights.size(); ++e) {
+    const auto label = static_cast<int>(labels_.targets[e]);
+    if (event_scores_[e].predicted == label) right[label] += weights[e];
+    occurring_or_predicted[label] += weights[e];
+    occurring_or_predicted[event_scores_[e].predicted] += weights[e];
+  }
+  double sum = 0;
+  int classes = 0;
+  for (size_t k = target_.is_binary() ? 1 : 0; k < right.size(); ++k) {
+    if (occurring_or_predicted[k] == 0) continue;
+    sum += 2 * right[k] / occurring_or_predicted[k];
+    ++classes;
+  }
+  return sum / classes;
 }
 
 void Scorer::score_cuts(const kernels::EventView& events, const Order& order,

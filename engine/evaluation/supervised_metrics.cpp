@@ -66,6 +66,16 @@ const std::array<MetricInfo, kernels::kMetricCount>& declarations() {
   return all;
 }
 
+const std::array<MetricInfo, 2>& decision_metrics() {
+  static const std::array<MetricInfo, 2> all{
+      {{kF1, kMaximise,
+        "The harmonic mean of the signal's precision and recall. With more than two classes, the "
+        "mean over them. It is measured if the study has a [threshold](classification.md).",
+        0, 1},
+       {kThreshold, kNone, "An event is predicted as signal from this probability on."}}};
+  return all;
+}
+
 bool belongs_to(Task task, size_t metric) {
   return (metric >= kernels::kRmse && metric <= kernels::kTweedieDeviance) ==
          (task == Task::kRegression);
@@ -90,11 +100,16 @@ constexpr std::array<std::pair<kernels::LossKind, kernels::Metric>, 5> kMetricsO
 
 }  // namespace
 
-std::vector<MetricInfo> supervised_metrics(Task task, bool has_losses) {
+std::vector<MetricInfo> supervised_metrics(Task task, bool follows_objective) {
   std::vector<MetricInfo> metrics;
   for (size_t m = 0; m < kernels::kMetricCount; ++m) {
     const bool has_own_loss = m >= kernels::kQuantileLoss && m <= kernels::kTweedieDeviance;
-    if (belongs_to(task, m) && (has_losses || !has_own_loss)) metrics.push_back(declarations()[m]);
+    if (belongs_to(task, m) && (follows_objective || !has_own_loss)) {
+      metrics.push_back(declarations()[m]);
+    }
+  }
+  if (follows_objective && task == Task::kClassification) {
+    metrics.insert(metrics.end(), decision_metrics().begin(), decision_metrics().end());
   }
   return metrics;
 }
@@ -124,15 +139,22 @@ std::string default_supervised_objective(const Target& target) {
 }
 
 const MetricInfo& prediction_metric(const Target& target, std::string_view objective) {
+  if (objective == kF1) return decision_metrics().front();
   const MetricInfo* found = find_named(declarations(), objective);
   return found != nullptr ? *found
                           : declarations()[metric_named(default_supervised_objective(target))];
 }
 
-kernels::Metric metric_named(std::string_view name) {
+std::optional<kernels::Metric> find_metric(std::string_view name) {
   const MetricInfo* found = find_named(declarations(), name);
-  if (found == nullptr) throw std::out_of_range("no metric is called " + std::string(name));
+  if (found == nullptr) return std::nullopt;
   return static_cast<kernels::Metric>(found - declarations().data());
+}
+
+kernels::Metric metric_named(std::string_view name) {
+  const std::optional<kernels::Metric> found = find_metric(name);
+  if (!found) throw std::out_of_range("no metric is called " + std::string(name));
+  return *found;
 }
 
 const std::string& name_of(kernels::Metric metric) { return declarations()[metric].name; }

@@ -7,8 +7,13 @@
 
 namespace lockstep::engine {
 
-// A family that `has_losses` trains for any RegressionGoal, and so has further metrics.
-std::vector<MetricInfo> supervised_metrics(Task task, bool has_losses = false);
+// Only the host measures these two.
+constexpr const char* kF1 = "f1";
+constexpr const char* kThreshold = "threshold";
+
+// A family that `follows_objective` trains for any RegressionGoal and chooses a Decision, and so
+// has further metrics.
+std::vector<MetricInfo> supervised_metrics(Task task, bool follows_objective = false);
 // The names are in the order of kernels::LossKind.
 Names loss_names();
 // Returns the loss that trains a regression for this objective.
@@ -19,6 +24,8 @@ std::string default_supervised_objective(const Target& target);
 // Returns the objective if predictions alone can measure it, and else the default objective.
 const MetricInfo& prediction_metric(const Target& target, std::string_view objective);
 
+// Returns nothing unless the kernels have that metric.
+std::optional<kernels::Metric> find_metric(std::string_view name);
 kernels::Metric metric_named(std::string_view name);
 const std::string& name_of(kernels::Metric metric);
 Metrics name_scores(const Target& target, const kernels::Scores& scores);

@@ -17,9 +17,10 @@ const EncodedPredictor* encoded_predictor(const Ensemble::Member& member) {
 
 }  // namespace
 
-Ensemble::Ensemble(Target target, std::vector<Member> members)
+Ensemble::Ensemble(Target target, std::vector<Member> members, Calibration calibration)
     : target_(std::move(target)),
       members_(std::move(members)),
+      calibration_(std::move(calibration)),
       has_refits_(std::ranges::any_of(members_, &Member::is_refit)) {
   for (size_t i = 0; i < members_.size(); ++i) {
     const EncodedPredictor* own = encoded_predictor(members_[i]);
@@ -48,12 +49,14 @@ std::unique_ptr<Ensemble> Ensemble::from_json(const Json& json) {
                         names_of(model->predict(model->features()).columns) == columns);
   }
   require_valid_model(!members.empty());
-  return std::make_unique<Ensemble>(std::move(target), std::move(members));
+  Calibration calibration = Calibration::from_json(json, target);
+  return std::make_unique<Ensemble>(std::move(target), std::move(members), std::move(calibration));
 }
 
 Json Ensemble::json() const {
   Json json{{"family", kFamilyName}};
   json.update(target_.json());
+  calibration_.add_to(json);
   Json members;
   SharedArrays arrays;
   for (const auto& [model, weight, fold, is_refit] : members_) {
@@ -67,21 +70,49 @@ Json Ensemble::json() const {
   return json;
 }
 
-Table Ensemble::predict(const Table& features) const {
-  return predictions(features).table(target_);
+Table Ensemble::features() const {
+  Table columns = members_.front().model->features();
+  if (calibration_.independence) columns.columns.push_back({calibration_.independence->column});
+  return columns;
 }
 
-Predictions Ensemble::predictions(const Table& features) const {
-  return predict_by_fold(features, std::vector(features.rows(), kAnyFold));
+Predictions Ensemble::predictions(const Table& features) const { return calibrated(features, {}); }
+
+Predictions Ensemble::calibrated(const Table& features, std::span<const int> folds) const {
+  Predictions found = mean_predictions(features, folds);
+  if (calibration_.independence) calibration_.independence->apply(target_, features, found);
+  return found;
+}
+
+Table Ensemble::predict_by_fold(const Table& features, std::span<const int> folds,
+                                std::span<const double> levels) const {
+  const std::optional<Intervals>& intervals = calibration_.intervals;
+  if (!levels.empty() && !intervals) throw InputError(QuantilePredictor::kAbsent);
+  const Predictions found = calibrated(features, folds);
+  Table table = found.table(target_, calibration_.decision);
+  if (levels.empty() || !intervals) return table;
+  const Predictions spreads =
+      intervals->spread ? intervals->spread->mean_predictions(features, folds) : Predictions();
+  for (const double level : levels) {
+    Table quantiles = intervals->quantiles(found, spreads, level).table(target_);
+    for (size_t k = 0; k < found.width; ++k) {
+      table.columns.push_back(std::move(quantiles.columns[k]));
+      table.columns.back().name =
+          "q" + shortest(level) + (found.width == 1 ? "" : "_" + target_.columns[k]);
+    }
+  }
+  return table;
 }
 
 // It works in blocks of rows, whose inputs stay in the cache.
-Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int> folds) const {
+Predictions Ensemble::mean_predictions(const Table& features, std::span<const int> folds) const {
   constexpr size_t kBlockRows = 256;
+  const size_t count = features.rows();
+  const auto fold_of = [&](size_t row) { return folds.empty() ? kAnyFold : folds[row]; };
   std::map<int, std::vector<size_t>> rows_of_fold;
-  for (size_t row = 0; row < folds.size(); ++row) rows_of_fold[folds[row]].push_back(row);
+  for (size_t row = 0; row < count; ++row) rows_of_fold[fold_of(row)].push_back(row);
   const size_t width = std::max(target_.classes.size(), target_.columns.size());
-  Predictions all{width, std::vector<double>(folds.size() * width, NAN)};
+  Predictions all{width, std::vector<double>(count * width, NAN)};
   std::vector<std::span<const size_t>> blocks;
   for (const auto& [fold, rows] : rows_of_fold) {
     if (delegate_ && delegate_(*this, fold, features, rows, all)) continue;
@@ -89,9 +120,9 @@ Predictions Ensemble::predict_by_fold(const Table& features, std::span<const int
       blocks.emplace_back(&rows[first], std::min(kBlockRows, rows.size() - first));
     }
   }
-  in_parallel(blocks.size(), folds.size() * members_.size() * kWorkPerRow, [&](size_t b) {
+  in_parallel(blocks.size(), count * members_.size() * kWorkPerRow, [&](size_t b) {
     const std::span<const size_t> rows = blocks[b];
-    const Predictions mean = mean_of(features.select_compactly(rows), folds[rows.front()]);
+    const Predictions mean = mean_of(features.select_compactly(rows), fold_of(rows.front()));
     for (size_t i = 0; i < mean.rows(); ++i) {
       std::copy_n(&mean.values[i * width], width, &all.values[rows[i] * width]);
     }
@@ -150,6 +181,7 @@ std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
   for (const Member& member : members) {
     for (NetworkGroup& group : model_as<NetworkExport>(*member.model).networks()) {
       group.coefficient *= member.weight / total;
+      group.fold = member.fold;
       groups.push_back(std::move(group));
     }
   }
@@ -157,7 +189,7 @@ std::vector<NetworkGroup> Ensemble::networks_of(int fold) const {
 }
 
 Metrics Ensemble::score(Sample sample) const {
-  return Scorer(target_, sample, predictions(sample.features)).score();
+  return Scorer(target_, sample, predict_sample(*this, sample), calibration_.decision).score();
 }
 
 }  // namespace lockstep::engine

@@ -1,8 +1,7 @@
-// An Ensemble predicts the weighted mean of several models' predictions.
+// An Ensemble predicts the weighted mean of several models' predictions, under its calibration.
 #pragma once
 
-#include "engine/evaluation/predictions.hpp"
-#include "engine/model.hpp"
+#include "engine/calibration/calibration.hpp"
 
 namespace lockstep::engine {
 
@@ -16,7 +15,7 @@ class EncodedPredictor {
   virtual Predictions predictions_of(std::span<const float> inputs) const = 0;
 };
 
-class Ensemble final : public Model, public NetworkExport {
+class Ensemble final : public Model, public QuantilePredictor, public NetworkExport {
  public:
   static constexpr const char* kFamilyName = "ensemble";
   static constexpr int kAnyFold = -2;
@@ -28,11 +27,15 @@ class Ensemble final : public Model, public NetworkExport {
     bool is_refit = false;  // If set, it trained on events of every fold.
   };
 
-  Ensemble(Target target, std::vector<Member> members);
+  Ensemble(Target target, std::vector<Member> members, Calibration calibration = {});
   static std::unique_ptr<Ensemble> from_json(const Json& json);
 
-  Table features() const override { return members_.front().model->features(); }
-  Table predict(const Table& features) const override;
+  // The column that its scores are independent of comes last.
+  Table features() const override;
+  Table predict(const Table& features) const override { return predict_by_fold(features, {}, {}); }
+  Table predict_quantiles(const Table& features, std::span<const double> levels) const override {
+    return predict_by_fold(features, {}, levels);
+  }
   Predictions predictions(const Table& features) const override;
   Names input_warnings(const Table& features) const override;
   Metrics score(Sample sample) const override;
@@ -41,9 +44,12 @@ class Ensemble final : public Model, public NetworkExport {
 
   const Target& target() const { return target_; }
   const std::vector<Member>& members() const { return members_; }
-  // Predicts each row by the members of its own fold, or as predict() does for kAnyFold. A row
-  // whose fold has no members is NaN.
-  Predictions predict_by_fold(const Table& features, std::span<const int> folds) const;
+  const Calibration& calibration() const { return calibration_; }
+  // These predict each row by the members of its own fold, or as a new one if that is kAnyFold or
+  // there are no folds. A row whose fold has no members is NaN. The second applies no calibration.
+  Table predict_by_fold(const Table& features, std::span<const int> folds,
+                        std::span<const double> levels) const;
+  Predictions mean_predictions(const Table& features, std::span<const int> folds) const;
   // These two return what predicts a row of that fold.
   std::vector<Member> members_of(int fold) const;
   std::vector<NetworkGroup> networks_of(int fold) const;
@@ -58,10 +64,12 @@ class Ensemble final : public Model, public NetworkExport {
   bool predicts(const Member& member, int fold) const {
     return fold == kAnyFold ? member.is_refit == has_refits_ : member.fold == fold;
   }
+  Predictions calibrated(const Table& features, std::span<const int> folds) const;
   Predictions mean_of(const Table& features, int fold) const;
 
   Target target_;
   std::vector<Member> members_;
+  Calibration calibration_;
   bool has_refits_;
   Delegate delegate_;
   // An entry lists the members with one preprocessing, or else one that is no EncodedPredictor.

@@ -33,6 +33,7 @@ struct NetworkGroup {
   std::vector<float> weights;  // [network][layer][input, and then the biases][output]
   double coefficient = 1;
   InputEmbedding embedding;  // A group that has one holds a single network.
+  int fold = 0;              // Its networks did not train on this fold's events.
 
   size_t layers() const { return widths.size() - 1; }
   // Returns a layer's offset within one network. The offset of layers() is the network's size.

@@ -47,7 +47,8 @@ ScoreFormat::ScoreFormat(engine::Metrics test, std::string interval_metric,
 }
 
 std::string ScoreFormat::of(std::string_view metric, double value) const {
-  if (!std::isfinite(value) || metric.ends_with("_cut") || find_named(test_, metric) == nullptr) {
+  if (!std::isfinite(value) || metric.ends_with("_cut") || metric == "threshold" ||
+      find_named(test_, metric) == nullptr) {
     return format_number(value);
   }
   if (interval_ && metric == interval_metric_) return rounded_to(value, exponent_);

@@ -40,12 +40,12 @@ struct Event {{
 
 // {meaning}
 using Prediction = std::array<double, kOutputs.size()>;
+using Quantiles = std::array<Prediction, kLevels.size()>;
 
 namespace detail {{
 
 inline constexpr bool kHasClasses = {has_classes};
-inline constexpr bool kIsPositive = {is_positive};
-inline constexpr int kSignal = {signal};
+inline constexpr std::size_t kSignal = {signal};
 inline constexpr double kSmoothLimit = {smooth};
 
 {pools}{routines}
@@ -53,8 +53,8 @@ inline constexpr double kSmoothLimit = {smooth};
 }}  // namespace detail
 
 // Threads may call it at once. The first call unpacks the model.
-inline Prediction predict(const Event& event) {{ return detail::evaluate(detail::kModel, event); }}
-
+inline Prediction predict(const Event& event) {{ return detail::evaluate(detail::kModel, event, -1, false); }}
+{functions}
 // A test vector is a synthetic event, with what lockstep predicts for it.
 struct TestVector {{
   Event event;
@@ -78,6 +78,61 @@ inline bool self_test() {{
 
 }}  // namespace {space}
 )text";
+
+constexpr const char* kQuantilesFunction = R"text(
+// Returns each target's quantile at each of kLevels.
+inline Quantiles predict_quantiles(const Event& event) { return detail::quantiles(detail::kModel, event, -1); }
+)text";
+
+constexpr const char* kFoldFunction = R"text(
+// This takes only the networks that did not train on the event with this number.
+inline {0} {1}(const Event& event, std::uint64_t event_number) {{
+  return detail::{2}(detail::kModel, event, static_cast<int>(event_number % {3}){4});
+}}
+)text";
+
+constexpr const char* kThresholdFunction = R"text(
+// An event is signal from this probability on, and otherwise of the most probable other class.
+inline constexpr double kThreshold = {};
+
+// Returns the position in kOutputs of the class that lockstep predicts.
+inline std::size_t class_of(Prediction probabilities) {{
+  probabilities[detail::kSignal] = probabilities[detail::kSignal] >= kThreshold ? 2 : -1;
+  return static_cast<std::size_t>(std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin());
+}}
+)text";
+
+constexpr const char* kFactorsFunction = R"text(
+// Returns the position in kOutputs of the class that lockstep predicts.
+inline std::size_t class_of(Prediction probabilities) {{
+  constexpr Prediction kFactors{{{}}};
+  for (std::size_t k = 0; k < kFactors.size(); ++k) probabilities[k] *= kFactors[k];
+  return static_cast<std::size_t>(std::max_element(probabilities.begin(), probabilities.end()) - probabilities.begin());
+}}
+)text";
+
+// Returns the functions that only some models have.
+std::string further_functions(const ExportedModel& model) {
+  std::string code;
+  if (model.folds > 0) {
+    code += fmt::format(kFoldFunction, "Prediction", "predict", "evaluate", model.folds, ", false");
+  }
+  if (!model.levels.empty()) code += kQuantilesFunction;
+  if (!model.levels.empty() && model.folds > 0) {
+    code +=
+        fmt::format(kFoldFunction, "Quantiles", "predict_quantiles", "quantiles", model.folds, "");
+  }
+  if (model.regresses()) return code;
+  auto [threshold, factors] = model.calibration.decision;
+  if (threshold) return code + fmt::format(kThresholdFunction, cpp_literal(*threshold));
+  factors.resize(model.outputs.size(), 1);
+  return code + fmt::format(kFactorsFunction, cpp_literals(factors));
+}
+
+std::string numbers_array(std::string_view name, const std::vector<double>& numbers) {
+  return fmt::format("inline constexpr std::array<double, {}> {}{{{{{}}}}};\n", numbers.size(),
+                     name, cpp_literals(numbers));
+}
 
 std::string names_array(std::string_view name, const Names& names) {
   return fmt::format("inline constexpr std::array<std::string_view, {}> {}{{{{{}}}}};\n",
@@ -115,6 +170,18 @@ void add_synthetic_texts(const engine::Feature& feature, kernels::RandomSequence
   }
 }
 
+Column synthetic_conditions(const engine::Independence& independence, const MissingValues& missing,
+                            kernels::RandomSequence& random) {
+  const std::vector<double>& knots = independence.background.knots;
+  Column column{independence.column};
+  for (size_t row = 0; row < kSyntheticEvents; ++row) {
+    const double value = std::lerp(knots.front(), knots.back(), random.uniform());
+    column.numbers.push_back(row == 0 || std::ranges::count(missing.numbers, value) > 0 ? NAN
+                                                                                        : value);
+  }
+  return column;
+}
+
 // Each column has one missing cell. Numbers are among their column's keys in two rows of three.
 Table synthetic_events(const ExportedModel& model, const MissingValues& missing) {
   const engine::Preprocessing& preprocessing = model.groups.front().encoding.preprocessing;
@@ -139,6 +206,9 @@ Table synthetic_events(const ExportedModel& model, const MissingValues& missing)
       column.numbers.push_back(row == missing_row || is_sentinel ? NAN : value);
     }
   }
+  if (const std::optional<engine::Independence>& independence = model.calibration.independence) {
+    table.columns.push_back(synthetic_conditions(*independence, missing, random));
+  }
   return table;
 }
 
@@ -161,9 +231,10 @@ std::string test_vectors(const Table& events, std::span<const Column> expected) 
 
 }  // namespace
 
-std::string cpp_header(const engine::Model& model, const MissingValues& missing,
+std::string cpp_header(const engine::Model& model, const ExportOptions& options,
                        const std::string& name, SizeLimit limit) {
-  const ExportedModel exported(model);
+  const MissingValues& missing = options.missing;
+  const ExportedModel exported(model, options);
   const engine::Encoding& encoding = exported.groups.front().encoding;
   const CppTables tables = cpp_tables(exported, missing, limit);
   const Table events = synthetic_events(exported, missing);
@@ -181,19 +252,18 @@ std::string cpp_header(const engine::Model& model, const MissingValues& missing,
   using fmt::arg;
   std::string header = fmt::format(
       fmt::runtime(kCppTemplate), arg("version", version()), arg("space", namespace_for(name)),
-      arg("names",
-          names_array("kNumbers", exported.numbers) +
-              names_array("kCategories", exported.categories) +
-              names_array("kOutputs", exported.outputs) +
-              names_array("kMissingTexts", missing.texts) +
-              fmt::format("inline constexpr std::array<double, {}> kSentinels{{{{{}}}}};\n",
-                          missing.numbers.size(), cpp_literals(missing.numbers))),
+      arg("names", names_array("kNumbers", exported.numbers) +
+                       names_array("kCategories", exported.categories) +
+                       names_array("kOutputs", exported.outputs) +
+                       names_array("kMissingTexts", missing.texts) +
+                       numbers_array("kSentinels", missing.numbers) +
+                       numbers_array("kLevels", exported.levels)),
       arg("meaning", exported.regresses() ? "A prediction has each target, in its own units."
                                           : "A prediction has each class's probability."),
-      arg("has_classes", !exported.regresses()),
-      arg("is_positive", encoding.target.regression.is_positive),
-      arg("signal", encoding.target.signal), arg("smooth", engine::NumericTransform::kSmoothLimit),
-      arg("routines", kCppRoutines), arg("pools", tables.pools), arg("constants", tables.constants),
+      arg("has_classes", !exported.regresses()), arg("functions", further_functions(exported)),
+      arg("signal", exported.regresses() ? 0 : encoding.target.signal),
+      arg("smooth", engine::NumericTransform::kSmoothLimit), arg("routines", kCppRoutines),
+      arg("pools", tables.pools), arg("constants", tables.constants),
       arg("vectors", test_vectors(events, expected)),
       arg("scale", exported.regresses() ? "each target's spread" : "a probability"),
       arg("spreads", cpp_literals(spreads)));

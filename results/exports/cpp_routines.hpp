@@ -108,12 +108,20 @@ struct Vocabulary {
 using Ids = std::vector<std::size_t>;
 
 // Returns a position from 0 at the first point to size - 1 at the last.
-inline double position_among(Array<double> points, double value) {
-  const auto above = static_cast<std::size_t>(std::upper_bound(points.begin(), points.end(), value) - points.begin());
-  if (above == 0) return 0;
-  const auto whole = static_cast<double>(above - 1);
-  if (above == points.size) return whole;
-  return whole + (value - points[above - 1]) / (points[above] - points[above - 1]);
+template <class Points>
+double position_among(const Points& points, double value) {
+  const auto above = std::upper_bound(points.begin(), points.end(), value);
+  if (above == points.begin()) return 0;
+  const auto whole = static_cast<double>(above - points.begin() - 1);
+  return above == points.end() ? whole : whole + (value - above[-1]) / (*above - above[-1]);
+}
+
+// Returns the value at such a position, in one column of a table that is [point][column].
+inline double value_at(double position, Array<double> table, std::size_t column = 0, std::size_t columns = 1) {
+  const auto below = static_cast<std::size_t>(position);
+  const std::size_t index = below * columns + column;
+  const double fraction = position - static_cast<double>(below);
+  return fraction > 0 ? table[index] + (table[index + columns] - table[index]) * fraction : table[index];
 }
 
 struct NumberMap {
@@ -133,13 +141,7 @@ inline void encode_number(double value, const NumberMap& map, double* inputs) {
   const double scaled = map.unit > 0 ? (value - map.offset) / map.unit : 0;
   inputs[0] = std::clamp(scaled, map.low, map.high);
   if (map.clips_smoothly) inputs[0] /= std::hypot(1.0, inputs[0] / kSmoothLimit);
-  if (map.knots.size > 0) {
-    const double position = position_among(map.knots, scaled);
-    const auto below = static_cast<std::size_t>(position);
-    const double low = map.scores[below];
-    const double high = map.scores[std::min(below + 1, map.scores.size - 1)];
-    inputs[0] = low + (high - low) * (position - static_cast<double>(below));
-  }
+  if (map.knots.size > 0) inputs[0] = value_at(position_among(map.knots, scaled), map.scores);
   const double position = position_among(map.edges, scaled);
   for (std::size_t bin = 0; bin < map.bin_means.size; ++bin) {
     inputs[1 + bin] = std::clamp(position - static_cast<double>(bin), 0.0, 1.0) - static_cast<double>(map.bin_means[bin]);
@@ -276,7 +278,11 @@ inline double abssum(double x) { return std::abs(x); }
 
 struct Networks {
   std::size_t count;
-  double fraction;  // Each network contributes this fraction of the prediction.
+  // Each network contributes the first fraction, or the second to an event of its own fold.
+  double fraction, fraction_in_fold;
+  int fold;
+  bool is_spread;  // If set, they predict how wide the intervals are.
+  bool is_positive;
   double (*activation)(double);
   double (*term)(double);
   Embedding embedding;
@@ -286,7 +292,8 @@ struct Networks {
   double link_shift;       // A positive prediction is the softplus of its output plus this.
 };
 
-inline void add_predictions(const Networks& networks, const std::vector<double>& inputs, Prediction& total) {
+inline void add_predictions(const Networks& networks, const std::vector<double>& inputs, double fraction,
+                            Prediction& total) {
   const float* weight = networks.weights.begin();
   std::vector<double> values;
   std::vector<double> sums;
@@ -302,7 +309,7 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
       values.swap(sums);
     }
     for (std::size_t k = 0; k < values.size(); ++k) {
-      if (kIsPositive) {
+      if (networks.is_positive) {
         const double z = std::max(values[k] + networks.link_shift, -30.0);
         values[k] = std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z)));
       }
@@ -315,7 +322,7 @@ inline void add_predictions(const Networks& networks, const std::vector<double>&
       for (double& value : values) value = std::exp(value - top);
       divisor = std::accumulate(values.begin(), values.end(), 0.0);
     }
-    for (std::size_t k = 0; k < total.size(); ++k) total[k] += networks.fraction * values[k] / divisor;
+    for (std::size_t k = 0; k < total.size(); ++k) total[k] += fraction * values[k] / divisor;
   }
 }
 
@@ -339,23 +346,84 @@ struct CalendarPart {
   }
 };
 
-struct Model {
-  List<CalendarPart> calendar;  // These follow the event's numbers.
-  List<Vocabulary> vocabularies;  // [category]
-  List<Part> parts;
+// An event's logit becomes its quantile among the background at the same last number, and that a logit again.
+struct Independence {
+  Array<double> knots, background;  // The second is [knot][level].
+  Array<double> if_missing, logits;  // [level]
 };
 
-inline Prediction evaluate(const Model& model, const Event& event) {
+inline void make_independent(const Independence& independence, double condition, Prediction& probabilities) {
+  std::vector<double> row(independence.if_missing.begin(), independence.if_missing.end());
+  for (std::size_t j = 0; j < row.size() && !is_missing(condition, true); ++j) {
+    row[j] = value_at(position_among(independence.knots, condition), independence.background, j, row.size());
+  }
+  double others = 0;
+  for (std::size_t k = 0; k < probabilities.size(); ++k) {
+    probabilities[k] = std::max(probabilities[k], 1e-300);
+    if (k != kSignal) others += probabilities[k];
+  }
+  const double own = std::log(probabilities[kSignal]) - std::log(others);
+  const double logit = value_at(position_among(row, own), independence.logits) + own - std::clamp(own, row.front(), row.back());
+  for (double& value : probabilities) value = value / others / (1 + std::exp(logit));
+  probabilities[kSignal] = 1 / (1 + std::exp(-logit));
+}
+
+// A target's quantile is its prediction, plus its spread times the error at that prediction.
+struct Intervals {
+  Array<double> knots, errors;  // The second is [knot][level].
+  bool is_whole, is_positive;
+};
+
+struct Model {
+  List<CalendarPart> calendar;  // These follow the numbers that the networks read.
+  List<Vocabulary> vocabularies;  // [category]
+  List<Part> parts;
+  Independence independence;
+  List<Intervals> intervals;  // [target]
+};
+
+// Returns the prediction, or else the spreads. A negative fold takes all networks.
+inline Prediction evaluate(const Model& model, const Event& event, int fold, bool of_spread) {
+  const bool is_independent = model.independence.logits.size > 0;
   Ids ids;
   for (const std::string_view text : event.categories) ids.push_back(model.vocabularies.items[ids.size()].id_of(text));
   std::vector<double> cells(event.numbers.begin(), event.numbers.end());
+  const double condition = is_independent ? cells.back() : 0;
+  if (is_independent) cells.pop_back();
   for (const CalendarPart& part : model.calendar) cells.push_back(part.of(cells[part.column]));
+  const auto takes_part = [&](const Networks& networks) {
+    return networks.is_spread == of_spread && (fold < 0 || networks.fold == fold);
+  };
   Prediction total{};
+  bool has_networks = false;
   for (const Part& part : model.parts) {
+    if (std::none_of(part.networks.begin(), part.networks.end(), takes_part)) continue;
+    has_networks = true;
     const Inputs inputs = encode(part.preprocessing, cells.data(), ids);
-    for (const Networks& networks : part.networks) add_predictions(networks, embed(networks.embedding, inputs), total);
+    for (const Networks& networks : part.networks) {
+      if (!takes_part(networks)) continue;
+      add_predictions(networks, embed(networks.embedding, inputs), fold < 0 ? networks.fraction : networks.fraction_in_fold, total);
+    }
   }
+  if (!has_networks) total.fill(1);
+  if (is_independent) make_independent(model.independence, condition, total);
   return total;
+}
+
+inline Quantiles quantiles(const Model& model, const Event& event, int fold) {
+  const Prediction prediction = evaluate(model, event, fold, false);
+  const Prediction spread = evaluate(model, event, fold, true);
+  Quantiles found{};
+  for (std::size_t k = 0; k < model.intervals.size; ++k) {
+    const Intervals& intervals = model.intervals.items[k];
+    const double position = position_among(intervals.knots, prediction[k]);
+    for (std::size_t level = 0; level != found.size(); ++level) {
+      double value = prediction[k] + spread[k] * value_at(position, intervals.errors, level, found.size());
+      if (intervals.is_whole) value = std::floor(value + 0.5);
+      found[level][k] = intervals.is_positive ? std::max(value, 0.0) : value;
+    }
+  }
+  return found;
 }
 )text";
 

@@ -27,7 +27,7 @@ class CppTableWriter {
     for (const Vocabulary& one : shared_.vocabularies) vocabularies.push_back(vocabulary(one));
     std::vector<Names> groups(shared_.preprocessings.size());
     for (size_t i = 0; i < model_.groups.size(); ++i) {
-      groups[shared_.preprocessing_of[i]].push_back(networks(model_.groups[i]));
+      groups[shared_.preprocessing_of[i]].push_back(networks(i));
     }
     Names parts;
     for (size_t i = 0; i < groups.size(); ++i) {
@@ -42,7 +42,7 @@ class CppTableWriter {
       }
     }
     const Names members{list("CalendarPart", calendar), list("Vocabulary", vocabularies),
-                        list("Part", parts)};
+                        list("Part", parts), independence(), list("Intervals", intervals())};
     constants_ += fmt::format("inline constexpr Model kModel{{{}}};\n", fmt::join(members, ", "));
     return {pools_.code(), std::move(constants_)};
   }
@@ -139,7 +139,8 @@ class CppTableWriter {
     return braced(one.frequencies_per_number(layout), one.width(layout), fmt::join(arrays, ", "));
   }
 
-  std::string networks(const engine::NetworkGroup& group) {
+  std::string networks(size_t index) {
+    const engine::NetworkGroup& group = model_.groups[index];
     std::vector<float> terms = group.weights;
     if (group.neuron_input != "sum") {
       for (float& term : terms) term = engine::neuron_term(group.neuron_input, term);
@@ -152,8 +153,33 @@ class CppTableWriter {
     const Names members{embedding(group), pools_.add(group.widths), pools_.add(terms),
                         pools_.add(scalings),
                         cpp_literal(static_cast<double>(group.encoding.regression().shift))};
-    return braced(group.count(), cpp_literal(group.coefficient), "detail::" + group.activation,
-                  "detail::" + group.neuron_input, fmt::join(members, ", "));
+    return braced(group.count(), cpp_literal(group.coefficient),
+                  cpp_literal(model_.coefficient_in_fold(index)), group.fold,
+                  index >= model_.predicting, group.encoding.target.regression.is_positive,
+                  "detail::" + group.activation, "detail::" + group.neuron_input,
+                  fmt::join(members, ", "));
+  }
+
+  std::string independence() {
+    const std::optional<engine::Independence>& one = model_.calibration.independence;
+    if (!one) return "{}";
+    std::vector<double> table;
+    for (const auto& row : one->background.rows) table.insert(table.end(), row.begin(), row.end());
+    const Names arrays{pools_.add(one->background.knots), pools_.add(table),
+                       pools_.add(std::vector(one->if_missing.begin(), one->if_missing.end())),
+                       pools_.add(std::vector(one->logits.begin(), one->logits.end()))};
+    return braced(fmt::join(arrays, ", "));
+  }
+
+  Names intervals() {
+    Names targets;
+    if (!model_.calibration.intervals) return targets;
+    for (const auto& [errors, is_whole, is_positive] : model_.calibration.intervals->targets) {
+      const Names arrays{pools_.add(errors.knots),
+                         pools_.add(model_.quantile_errors(targets.size()))};
+      targets.push_back(braced(fmt::join(arrays, ", "), is_whole, is_positive));
+    }
+    return targets;
   }
 
   const ExportedModel& model_;

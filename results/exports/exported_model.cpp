@@ -1,5 +1,7 @@
 #include "results/exports/exported_model.hpp"
 
+#include "engine/models/ensemble.hpp"
+
 namespace lockstep::results {
 namespace {
 
@@ -23,12 +25,47 @@ std::vector<engine::Levels> levels_of(
 
 }  // namespace
 
-ExportedModel::ExportedModel(const engine::Model& model)
-    : groups(engine::model_as<engine::NetworkExport>(model).networks()) {
+ExportedModel::ExportedModel(const engine::Model& model, const ExportOptions& options)
+    : groups(engine::model_as<engine::NetworkExport>(model).networks()),
+      predicting(groups.size()),
+      calibration(engine::Calibration::of(model)),
+      levels(options.levels),
+      folds(options.folds) {
+  const std::optional<engine::Intervals>& intervals = calibration.intervals;
+  if (!levels.empty() && !intervals) {
+    refuse("--quantiles: only the final model of an MLP regression exports them.");
+  }
+  for (int fold = 0; fold < folds; ++fold) {
+    if (std::ranges::count(groups, fold, &engine::NetworkGroup::fold) == 0) folds = 0;
+  }
+  if (!levels.empty() && intervals && intervals->spread) {
+    std::ranges::move(intervals->spread->networks(), std::back_inserter(groups));
+  }
   for (const Column& column : model.features().columns) {
     (column.is_text ? categories : numbers).push_back(column.name);
   }
   outputs = regresses() ? target().columns : target().classes;
+}
+
+double ExportedModel::coefficient_in_fold(size_t group) const {
+  double total = 0;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (groups[i].fold != groups[group].fold || (i < predicting) != (group < predicting)) continue;
+    total += groups[i].coefficient * static_cast<double>(groups[i].count());
+  }
+  return groups[group].coefficient / total;
+}
+
+std::vector<double> ExportedModel::quantile_errors(size_t target) const {
+  if (!calibration.intervals) return {};
+  const engine::ConditionalQuantiles& table = calibration.intervals->targets[target].errors;
+  std::vector<double> errors(table.knots.size() * levels.size());
+  for (size_t i = 0; i < levels.size(); ++i) {
+    for (size_t knot = 0; const double error : table.curve(levels[i])) {
+      errors[knot++ * levels.size() + i] = error;
+    }
+  }
+  return errors;
 }
 
 size_t ExportedModel::weight_bytes() const {

@@ -1,19 +1,31 @@
 // Every export of a model starts from an ExportedModel.
 #pragma once
 
+#include "engine/calibration/calibration.hpp"
 #include "results/exports/model_files.hpp"
 #include "results/exports/vocabulary.hpp"
 
 namespace lockstep::results {
 
 struct ExportedModel {
+  // The first `predicting` groups give the prediction, and any others the intervals' spread.
   std::vector<engine::NetworkGroup> groups;
-  Names numbers, categories;  // These name the features of each kind, in training order.
-  Names outputs;              // These name the classes or the targets.
+  size_t predicting;
+  engine::Calibration calibration;
+  // These name the features of each kind, in training order. The column that the scores are
+  // independent of is the last number.
+  Names numbers, categories;
+  Names outputs;  // These name the classes or the targets.
+  std::vector<double> levels;
+  int folds = 0;  // It is 0 unless events have numbers, and each fold has networks.
 
   // Throws InputError unless the model is made of networks.
-  explicit ExportedModel(const engine::Model& model);
+  ExportedModel(const engine::Model& model, const ExportOptions& options);
 
+  // Returns the fraction that each of a group's networks adds for an event of its own fold.
+  double coefficient_in_fold(size_t group) const;
+  // Returns a target's error at each level, as [knot][level].
+  std::vector<double> quantile_errors(size_t target) const;
   const engine::Target& target() const { return groups.front().encoding.target; }
   bool regresses() const { return target().task == engine::Task::kRegression; }
   // Returns the size of all weights and embeddings, which any file of the model must hold.

@@ -4,12 +4,15 @@
 #include <numbers>
 
 #include "engine/data/calendar.hpp"
+#include "results/exports/onnx_calibration.hpp"
 #include "results/exports/onnx_inputs.hpp"
 
 namespace lockstep::results {
 namespace {
 
 using Tensor = OnnxGraph::Tensor;
+
+constexpr double kNoticeable = 1e-5;
 
 // The angle f x + p is rounded to float32 once, as the fused multiply-add of `predict` rounds it.
 // Its whole turns are then removed exactly, so a high frequency costs the sine no digits.
@@ -110,15 +113,27 @@ Tensor add_decoding(OnnxGraph& graph, const engine::Encoding& encoding, const Te
   return graph.apply("Softmax", {values}, {{"axis", 2}});
 }
 
-// Returns the group's part of the prediction.
+// Returns the sum of the networks' predictions.
 Tensor add_group(OnnxGraph& graph, const engine::NetworkGroup& group, const OnnxInputs& inputs) {
   Tensor values = add_embedding(graph, group, inputs);
   for (size_t layer = 0; layer < group.layers(); ++layer) {
     if (layer > 0) values = add_activation(graph, group.activation, values);
     values = add_layer(graph, group, layer, values);
   }
-  const Tensor sum = graph.sum_along(add_decoding(graph, group.encoding, values), 0);
-  return graph.apply("Mul", {sum, graph.scalar(group.coefficient)});
+  return graph.sum_along(add_decoding(graph, group.encoding, values), 0);
+}
+
+// An event with a negative number is new to all networks.
+Tensor add_coefficient(OnnxGraph& graph, const ExportedModel& model, size_t group,
+                       const Tensor& event_numbers) {
+  Tensor of_all = graph.scalar(model.groups[group].coefficient);
+  if (model.folds == 0) return of_all;
+  const Tensor fold = graph.apply("Mod", {event_numbers, graph.integer(model.folds)});
+  const Tensor is_own = graph.apply("Equal", {fold, graph.integer(model.groups[group].fold)});
+  const Tensor in_fold = graph.apply(
+      "Where", {is_own, graph.scalar(model.coefficient_in_fold(group)), graph.scalar(0)});
+  return graph.apply("Where",
+                     {graph.apply("Less", {event_numbers, graph.integer(0)}), of_all, in_fold});
 }
 
 OnnxGraph::Type type_for(const Names& rounded, const std::string& tensor, const Warn& warn) {
@@ -142,6 +157,7 @@ Tensor add_numbers(OnnxGraph& graph, const ExportedModel& model, const MissingVa
       sentinels.push_back(is_rounded ? static_cast<float>(sentinel) : sentinel);
       if (!missing.has_numbers_in(feature)) sentinels.back() = NAN;
     }
+    sentinels.resize(model.numbers.size(), is_rounded ? static_cast<float>(sentinel) : sentinel);
     numbers = graph.apply("Where", {graph.apply("Equal", {numbers, graph.constant(sentinels)}),
                                     graph.scalar(NAN), numbers});
   }
@@ -169,12 +185,42 @@ Tensor with_calendar(OnnxGraph& graph, const Tensor& numbers, const std::vector<
   return graph.concatenate(columns);
 }
 
+// The first of `sums` has the predictions, and the second any spreads.
+void add_outputs(OnnxGraph& graph, const ExportedModel& model, std::array<Tensor, 2> sums,
+                 const Tensor& condition, const Warn& warn) {
+  const auto& [independence, decision, intervals] = model.calibration;
+  if (independence)
+    sums[0] = add_independence(graph, *independence, model.target(), sums[0], condition);
+  const std::string name = model.regresses() ? "predictions" : "probabilities";
+  const OnnxGraph::Type type = type_for(model.targets_beyond_float32(kNoticeable), name, warn);
+  graph.output(name, sums[0], type, model.outputs.size());
+  if (!decision.empty()) {
+    graph.output("class", add_decision(graph, decision, model.target(), sums[0]), OnnxGraph::kInt64,
+                 1);
+  }
+  if (intervals && !model.levels.empty()) {
+    graph.output("quantiles", add_quantiles(graph, model, *intervals, sums[0], sums[1]), type,
+                 model.outputs.size() * model.levels.size());
+  }
+}
+
+std::map<std::string, std::string> metadata_of(const ExportedModel& model) {
+  std::map<std::string, std::string> metadata{{"features", dump(model.numbers)},
+                                              {"categories", dump(model.categories)},
+                                              {"outputs", dump(model.outputs)}};
+  if (!model.levels.empty()) metadata["quantiles"] = dump(model.levels);
+  if (const auto threshold = model.calibration.decision.threshold) {
+    metadata["threshold"] = dump(*threshold);
+  }
+  return metadata;
+}
+
 }  // namespace
 
-std::string onnx_file(const engine::Model& model, const MissingValues& missing, const Warn& warn,
+std::string onnx_file(const engine::Model& model, const ExportOptions& options, const Warn& warn,
                       SizeLimit limit) {
-  constexpr double kNoticeable = 1e-5;
-  const ExportedModel exported(model);
+  const MissingValues& missing = options.missing;
+  const ExportedModel exported(model, options);
   limit.check(exported.weight_bytes());
   OnnxGraph graph(limit);
   Tensor numbers;
@@ -187,6 +233,14 @@ std::string onnx_file(const engine::Model& model, const MissingValues& missing, 
   if (!exported.categories.empty()) {
     categories = graph.input("categories", OnnxGraph::kString, exported.categories.size());
   }
+  const Tensor event_numbers =
+      exported.folds > 0 ? graph.input("event_number", OnnxGraph::kInt64, 1) : "";
+  Tensor condition;
+  if (exported.calibration.independence) {
+    const int64_t last = std::ssize(exported.numbers) - 1;
+    condition = graph.columns_of(numbers, {last});
+    if (last > 0) numbers = graph.columns_of(numbers, counting_from(0, last));
+  }
 
   const SharedInputs shared(exported, missing);
   const Tensor all_numbers = with_calendar(graph, numbers, shared.dates);
@@ -197,17 +251,16 @@ std::string onnx_file(const engine::Model& model, const MissingValues& missing, 
     inputs.push_back(
         add_preprocessing(graph, *one, one->has_calendar() ? all_numbers : numbers, lookups));
   }
-  Tensor total;
+  std::array<Tensor, 2> sums;
   for (size_t i = 0; i < exported.groups.size(); ++i) {
-    const Tensor part = add_group(graph, exported.groups[i], inputs[shared.preprocessing_of[i]]);
-    total = i == 0 ? part : graph.apply("Add", {total, part});
+    const Tensor own = add_group(graph, exported.groups[i], inputs[shared.preprocessing_of[i]]);
+    const Tensor part =
+        graph.apply("Mul", {own, add_coefficient(graph, exported, i, event_numbers)});
+    Tensor& sum = sums[i < exported.predicting ? 0 : 1];
+    sum = sum.empty() ? part : graph.apply("Add", {sum, part});
   }
-  const std::string output = exported.regresses() ? "predictions" : "probabilities";
-  graph.output(output, total, type_for(exported.targets_beyond_float32(kNoticeable), output, warn),
-               exported.outputs.size());
-  return graph.file({{"features", dump(exported.numbers)},
-                     {"categories", dump(exported.categories)},
-                     {"outputs", dump(exported.outputs)}});
+  add_outputs(graph, exported, sums, condition, warn);
+  return graph.file(metadata_of(exported));
 }
 
 }  // namespace lockstep::results

@@ -149,6 +149,8 @@ void refuse_what_tmva_lacks(const ExportedModel& model) {
   };
   note(networks > 1, fmt::format("an ensemble of {} networks", with_commas(networks)));
   note(model.target().regression.is_positive, "regression.positive");
+  note(model.calibration.independence.has_value(), "data.independent_of");
+  note(!model.levels.empty(), "quantiles");
   note(group.layers() > 1 && contains({"selu", "silu"}, group.activation),
        "the activation " + group.activation);
   for (const engine::NetworkGroup& one : model.groups) {
@@ -298,9 +300,9 @@ std::string weights_xml(const std::vector<TmvaLayer>& layers) {
 
 // The file names no "TMVA Release", under which the Reader's tanh may be an approximation. The
 // options must come before the weights.
-std::string tmva_weight_file(const engine::Model& model, const MissingValues& missing,
+std::string tmva_weight_file(const engine::Model& model, const ExportOptions& options,
                              const Warn& warn) {
-  const ExportedModel exported(model);
+  const ExportedModel exported(model, options);
   refuse_what_tmva_lacks(exported);
   refuse_rounded_columns(exported);
   const engine::NetworkGroup& group = exported.groups.front();
@@ -309,7 +311,16 @@ std::string tmva_weight_file(const engine::Model& model, const MissingValues& mi
         "TMVA can clip inputs only for a relu network, so it will differ from predict for events "
         "far outside the training range. lockstep tune --for tmva finds such a network.");
   }
-  if (!missing.numbers.empty()) {
+  const engine::Decision& decision = exported.calibration.decision;
+  if (decision.threshold) {
+    warn(fmt::format("TMVA gives only probabilities. The model takes an event for {} from {} on.",
+                     quote(exported.outputs[exported.target().signal]), *decision.threshold));
+  } else if (!decision.empty()) {
+    warn(fmt::format(
+        "TMVA gives only probabilities. The model multiplies them by {}, and takes the highest.",
+        fmt::join(decision.factors, ", ")));
+  }
+  if (!options.missing.numbers.empty()) {
     warn(
         "TMVA has no missing values, so it takes the numbers under data.missing as they are. No "
         "training event had one.");

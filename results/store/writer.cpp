@@ -150,6 +150,13 @@ void StudyWriter::store_models(std::span<const TrialModel> models) {
   transaction.commit();
 }
 
+void StudyWriter::replace_model(int64_t trial, const sqlite::Blob& model) {
+  sqlite::Transaction transaction(db_);
+  db_.query("DELETE FROM models WHERE study_id = ? AND trial = ?", study_id_, trial).run();
+  add_model(trial, model);
+  transaction.commit();
+}
+
 void StudyWriter::store_test(int64_t trial, const engine::Metrics& metrics) {
   db_.query("UPDATE studies SET test_trial = ?, test = ? WHERE id = ?", trial,
             dump(engine::metrics_json(metrics)), study_id_)

@@ -35,6 +35,7 @@ class StudyWriter {
                          std::span<const int64_t> kept_models, double seconds);
   // These trials have ended, and have no stored model.
   void store_models(std::span<const TrialModel> models);
+  void replace_model(int64_t trial, const sqlite::Blob& model);
   void store_test(int64_t trial, const engine::Metrics& metrics);
   // These two add a result beside the earlier ones, and return its number.
   int64_t store_final_evaluation(const FinalEvaluation& final_evaluation,

@@ -93,7 +93,32 @@ Json file_json(const DataFile& file) {
   if (file.weight) json["weight"] = file.weight->text;
   if (file.scale != 1) json["scale"] = file.scale;
   if (file.cut) json["cut"] = file.cut->text;
+  if (!file.parameters.empty()) json["parameters"] = file.parameters;
   return json.size() == 1 ? json.at("path") : json;
+}
+
+void read_generation(const Node& sample, const Node& data, DataFile& file) {
+  file.cross_section = scalar_under(sample, "cross_section");
+  if (file.cross_section && !(file.cross_section->number() > 0)) {
+    file.cross_section->expected("a number above 0");
+  }
+  if (file.cross_section && data.find("luminosity") == nullptr) {
+    file.cross_section->fail("give data.luminosity too, in the inverse of this unit.");
+  }
+  if (const Node* sum = sample.find("sum_of_weights")) {
+    if (!file.cross_section) sum->fail("this normalises a cross_section, which the sample lacks.");
+    file.sum_of_weights = *sum;
+  }
+  const Node parameters = sample.section("parameters");
+  if (parameters.children.empty() && parameters.text.empty()) return;
+  if (!parameters.is_map()) parameters.expected("a map, such as {mass: 500}");
+  const Node* declared = data.find("parameters");
+  for (const Node& one : parameters.children) {
+    if (declared == nullptr || std::ranges::count(declared->items(), one.name, &Node::text) == 0) {
+      one.fail("list {} under data.parameters too.", quote(one.name));
+    }
+    file.parameters[one.name] = one.number();
+  }
 }
 
 void rebase_samples(Node& node, const fs::path& folder) {
@@ -160,8 +185,14 @@ DataFiles DataFilesReader::read_samples(const Node& samples) {
 }
 
 void DataFilesReader::add_sample(const Node& sample, DataFiles& files) {
-  if (sample.is_map()) sample.allow_only({"path", "tree", "weight", "scale", "cut", "labels"});
-  DataFile file{.weight = scalar_under(sample, "weight"), .cut = scalar_under(sample, "cut")};
+  DataFile file{.weight = scalar_under(sample, "weight"),
+                .cut = scalar_under(sample, "cut"),
+                .sample = samples_++};
+  if (sample.is_map()) {
+    sample.allow_only({"path", "tree", "weight", "scale", "cut", "labels", "cross_section",
+                       "sum_of_weights", "parameters"});
+    read_generation(sample, data_, file);
+  }
   if (const std::optional<Node> scale = scalar_under(sample, "scale")) file.scale = scale->number();
   const std::optional<Node> own_tree = scalar_under(sample, "tree");
   const std::optional<Node> tree = own_tree ? own_tree : scalar_under(data_, "tree");

@@ -1,6 +1,7 @@
 // This file reads the lists of files in a study's `data` section.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "base/json.hpp"
@@ -15,6 +16,9 @@ struct DataFile {
   std::optional<std::string> class_name;  // It is set under data.classes.
   std::optional<Node> weight, cut;
   double scale = 1;
+  std::optional<Node> cross_section, sum_of_weights;
+  std::map<std::string, double> parameters;  // The signal was generated at these values.
+  size_t sample = 0;                         // The files of one sample share this number.
 };
 
 using DataFiles = std::vector<DataFile>;
@@ -37,6 +41,7 @@ class DataFilesReader {
 
   const Node& data_;
   std::set<std::string> seen_;
+  size_t samples_ = 0;
 };
 
 // Returns the files as a study file would list them, with absolute paths.

@@ -102,7 +102,7 @@ void apply_requirements(const Node& data, const engine::DataRequirements& requir
   if (!requirements.target) {
     refuse_keys(data,
                 {"target", "classes", "labels", "task", "signal", "balance_classes",
-                 "exact_classes", "categorical", "spectators"},
+                 "exact_classes", "categorical", "spectators", "independent_of", "parameters"},
                 "this model describes how numbers are distributed, and predicts no target.");
     spec.task = engine::Task::kDensity;
   }
@@ -131,6 +131,24 @@ DataSpec read_toy(const Node& data, const Node& toy, const engine::DataRequireme
   DataSpec spec{.toy_events = parse_number(toy.scalar()) ? toy.integer(1, kMaxEvents) : 0};
   apply_requirements(data, requirements, spec);
   return spec;
+}
+
+void read_luminosity(const Node& data, DataSpec& spec) {
+  const Node* node = data.find("luminosity");
+  if (node == nullptr) return;
+  spec.luminosity = node->number();
+  if (!(spec.luminosity > 0)) node->expected("a number above 0");
+  if (!spec.has_cross_sections()) node->fail("no sample has a cross_section for it to multiply.");
+}
+
+void add_column_keys(const DataSpec& spec, const engine::Events& events, bool has_own_features,
+                     Json& json) {
+  Names features = names_of(events.train.features.columns);
+  features.resize(features.size() - spec.parameters.size());
+  if (!has_own_features) json["features"] = features;
+  for (const Node& spectator : spec.spectators) json["spectators"].push_back(spectator.text);
+  for (const Node& parameter : spec.parameters) json["parameters"].push_back(parameter.text);
+  if (spec.independent_of) json["independent_of"] = events.target.independent_of;
 }
 
 void add_reading_keys(const io::ReadOptions& reading, Json& json) {
@@ -187,7 +205,9 @@ DataSpec read_data_section(const Node& data, const engine::DataRequirements& req
                 .features = scalars_under(data, "features", true),
                 .ignore = scalars_under(data, "ignore", false),
                 .categorical = scalars_under(data, "categorical", false),
-                .spectators = scalars_under(data, "spectators", false)};
+                .spectators = scalars_under(data, "spectators", false),
+                .parameters = scalars_under(data, "parameters", false)};
+  read_luminosity(data, spec);
   read_file_options(data, spec.reading);
   if (const Node* node = data.find("types")) {
     if (!node->is_map()) {
@@ -202,6 +222,7 @@ DataSpec read_data_section(const Node& data, const engine::DataRequirements& req
   if (const Node* node = data.find("cut")) spec.cut = *node;
   if (const Node* node = data.find("exact_classes")) spec.exact_classes = node->boolean();
   if (const Node* node = data.find("signal")) spec.signal = *node;
+  if (const Node* node = data.find("independent_of")) spec.independent_of = *node;
   if (const Node* node = data.find("balance_classes")) spec.balance_classes = node->boolean();
   if (const Node* node = data.find("task")) {
     const bool regresses = node->one_of({"classification", "regression"}) == "regression";
@@ -232,10 +253,9 @@ Json data_json(const DataSpec& spec, const FileFacts& file, const engine::Events
     if (!spec.has_class_files()) json["target"] = file.target_columns;
     json["task"] = to_text(target.task);
   }
-  if (target.is_binary()) json["signal"] = target.classes[target.signal];
-  if (requirements.features.empty()) json["features"] = names_of(events.train.features.columns);
+  if (target.has_signal()) json["signal"] = target.classes[target.signal];
+  add_column_keys(spec, events, !requirements.features.empty(), json);
   for (const auto& [name, schema] : file.types) json["types"][name] = schema.text();
-  for (const Node& spectator : spec.spectators) json["spectators"].push_back(spectator.text);
   if (spec.weight) json["weight"] = spec.weight->text;
   if (spec.cut) json["cut"] = spec.cut->text;
   if (spec.exact_classes) json["exact_classes"] = *spec.exact_classes;

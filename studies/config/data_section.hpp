@@ -33,9 +33,10 @@ struct DataSpec {
   std::optional<size_t> toy_events;
   SplitSpec split;
   io::ReadOptions reading;
-  std::vector<Node> target, features, ignore, categorical, spectators;
+  std::vector<Node> target, features, ignore, categorical, spectators, parameters;
   std::vector<Node> types;  // Each has a column as its name.
-  std::optional<Node> weight, cut, signal;
+  std::optional<Node> weight, cut, signal, independent_of;
+  double luminosity = 1;
   std::optional<engine::Task> task;
   std::optional<NegativeWeights> negative_weights;
   bool balance_classes = false;
@@ -45,6 +46,9 @@ struct DataSpec {
   engine::Edition edition = engine::kLatestEdition;
 
   bool has_class_files() const { return !files.empty() && files.front().class_name; }
+  bool has_cross_sections() const {
+    return std::ranges::any_of(files, [](const DataFile& file) { return !!file.cross_section; });
+  }
 };
 
 // Holds what reading the files showed.

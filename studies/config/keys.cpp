@@ -68,7 +68,8 @@ const std::vector<engine::KeyInfo>& study_keys() {
       {"data.signal",
        "the class called `signal`, `sig`, `s`, `1`, `true` or `yes`; else the one of less weight, "
        "but required under `physics`",
-       "Of two classes, the one that `auc`, `average_precision` and cuts select."},
+       "Of two classes, the one that `auc`, `average_precision` and cuts select. Of more, the one "
+       "that a [selection](selections.md) keeps."},
       {"data.exact_classes", "`true`",
        "`false` joins classes whose names differ only in case or spacing."},
       {"data.features", "all other columns but identifiers and free text",
@@ -77,6 +78,14 @@ const std::vector<engine::KeyInfo>& study_keys() {
       {"data.spectators", "none",
        "Columns or expressions that [the report](report.md) plots against the model's output. They "
        "are no inputs unless `data.features` lists them."},
+      {"data.independent_of", "none",
+       "A column or expression, such as a mass, that the background's scores are made "
+       "[independent of](selections.md#independence-of-a-mass). It is no feature."},
+      {"data.parameters", "none",
+       "The [signal's parameters](selections.md#parameterised-networks), such as its mass. They "
+       "are inputs, and `predict` takes their values."},
+      {"data.luminosity", "none",
+       "It multiplies each sample's [`cross_section`](selections.md#normalising-samples)."},
       {"data.types", "from the cells",
        "A map from columns to [their types](columns.md): `number`, `category`, `date`, `boolean`, "
        "`identifier` or `text`."},
@@ -161,7 +170,7 @@ const std::vector<engine::KeyInfo>& study_keys() {
       {"physics.signal_efficiency", "`0.5`", "Where `background_rejection` is read."},
       {"physics.signal_yield", "its weights' sum in all files",
        "The signal that is expected before any cut."},
-      {"physics.background_yield", "likewise", "The background."},
+      {"physics.background_yield", "likewise", "The background. Several keep their ratios."},
       {"physics.ams_regulariser", "`10`", "Added to the background in `ams`."},
   };
   return all;

@@ -1,9 +1,11 @@
 #include "studies/config/objective_section.hpp"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "studies/config/space_section.hpp"
+#include "studies/dataset/targets.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -77,23 +79,26 @@ engine::Objectives read_objectives(const Node& root, const engine::Family& famil
     if (metric.is_cost && objectives.empty()) {
       node.fail("{0} can only be a further objective, as in [{1}, {0}].", node.text, default_name);
     }
-    if (metric.needs_cuts && !target.is_binary()) {
-      node.fail("{} needs a signal and a background, and there are {} classes.", node.text,
-                target.classes.size());
-    }
     objectives.push_back(metric);
   }
   if (objectives.empty()) objectives.push_back(*find_named(metrics, default_name));
   return objectives;
 }
 
-kernels::CutSettings read_physics(const Node& root, const engine::Objectives& objectives,
-                                  const engine::Target& target, const engine::Sample& all) {
-  const bool is_wanted = root.find("physics") != nullptr ||
-                         std::ranges::any_of(objectives, &engine::MetricInfo::needs_cuts);
-  if (!is_wanted && !target.is_binary()) return {};
+void read_physics(const Node& root, const Study& study, RawDataset& raw) {
+  engine::Target& target = raw.target;
   const Node physics = root.section("physics");
-  if (!target.is_binary()) physics.fail("this needs two classes: a signal and a background.");
+  const bool is_wanted = root.find("physics") != nullptr ||
+                         std::ranges::any_of(study.objectives, &engine::MetricInfo::needs_cuts);
+  if (is_wanted) {
+    require_signal(physics, study.data, target);
+  } else if (target.has_backgrounds && !study.data.independent_of &&
+             study.data.parameters.empty()) {
+    study.data.signal.value_or(physics).fail(
+        "a signal needs two classes, or a physics section. There are {}: {}.",
+        target.classes.size(), join(target.classes));
+  }
+  if (!target.has_signal()) return;
   const auto number = [&](std::string_view key, const search::Limits& limits,
                           double default_value) {
     const Node* node = physics.find(key);
@@ -102,13 +107,24 @@ kernels::CutSettings read_physics(const Node& root, const engine::Objectives& ob
   };
   const search::Limits fraction{.high = 1, .low_excluded = true, .high_excluded = true};
   const search::Limits yield{.high = 1e100, .low_excluded = true};
-  const std::vector<double> sums = all.class_weights(2);
-  return {.enabled = is_wanted,
-          .background_efficiency = number("background_efficiency", fraction, 0.01),
-          .signal_efficiency = number("signal_efficiency", fraction, 0.5),
-          .signal_yield = number("signal_yield", yield, sums[target.signal]),
-          .background_yield = number("background_yield", yield, sums[1 - target.signal]),
-          .ams_regulariser = number("ams_regulariser", {.high = yield.high}, 10)};
+  // Normalised samples for the validation or the test would count the same yield again.
+  const size_t rows =
+      study.data.has_cross_sections() ? raw.split_keys.strata.size() : raw.all.size();
+  target.yields.resize(target.classes.size());
+  for (size_t e = 0; e < rows; ++e) {
+    target.yields[static_cast<size_t>(raw.all.targets[e])] += raw.all.weights[e];
+  }
+  const double signal = std::exchange(target.yields[target.signal], 0);
+  const double background = std::accumulate(target.yields.begin(), target.yields.end(), 0.0);
+  target.cuts = {.enabled = is_wanted,
+                 .background_efficiency = number("background_efficiency", fraction, 0.01),
+                 .signal_efficiency = number("signal_efficiency", fraction, 0.5),
+                 .signal_yield = number("signal_yield", yield, signal),
+                 .background_yield = number("background_yield", yield, background),
+                 .ams_regulariser = number("ams_regulariser", {.high = yield.high}, 10)};
+  for (double& own : target.yields) own *= target.cuts.background_yield / background;
+  target.yields[target.signal] = target.cuts.signal_yield;
+  if (!is_wanted) target.yields.clear();
 }
 
 engine::RegressionGoal read_regression(const Node& root, const Study& study) {

@@ -3,6 +3,7 @@
 
 #include "base/node.hpp"
 #include "engine/family.hpp"
+#include "studies/dataset/raw_dataset.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep::studies {
@@ -13,10 +14,9 @@ std::optional<engine::Task> task_implied_by_objective(const Node& root,
 engine::Objectives read_objectives(const Node& root, const engine::Family& family,
                                    const engine::Events& events, const Names& varying = {});
 
-// Enables the cuts if the section is there or an objective needs it. `all` gives the default
-// yields.
-kernels::CutSettings read_physics(const Node& root, const engine::Objectives& objectives,
-                                  const engine::Target& target, const engine::Sample& all);
+// Enables the target's cuts if the section is there or an objective needs it. The weights of the
+// events give the default yields.
+void read_physics(const Node& root, const Study& study, RawDataset& raw);
 // The study has its events. Its objectives and its space's losses may imply the section's keys.
 engine::RegressionGoal read_regression(const Node& root, const Study& study);
 Json regression_json(const engine::RegressionGoal& goal);

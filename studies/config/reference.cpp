@@ -41,7 +41,7 @@ std::string metric_table(const engine::Family& family) {
   const auto row = [&](const engine::MetricInfo& metric, const std::string& task) {
     const char* use = metric.direction == engine::Direction::kMinimise ? "minimised" : "maximised";
     table += fmt::format("| `{}` | {} | {}{} | {} |\n", metric.name,
-                         metric.needs_cuts ? "two classes, with `physics`" : task,
+                         metric.needs_cuts ? "classification, with `physics`" : task,
                          metric.direction == engine::Direction::kNone ? "no" : use,
                          metric.is_cost ? ", after another" : "", metric.help);
   };

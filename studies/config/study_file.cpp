@@ -7,7 +7,6 @@
 #include "studies/config/space_section.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/dataset/event_loader.hpp"
-#include "studies/dataset/targets.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -58,6 +57,9 @@ void check_capabilities(const Node& root, const Study& study) {
   if (const Node* node = find_dotted(root, "data.split.folds");
       node != nullptr && !spec.can.folds) {
     node->fail("{} cannot be cross-validated. Use data.split.validation.", spec.name);
+  }
+  if (study.data.independent_of && !spec.can.ensembles) {
+    study.data.independent_of->fail("this needs model: mlp.");
   }
   if (study.search.prunes_over_events && !spec.can.event_fractions) {
     root.get("search")
@@ -117,14 +119,14 @@ void read_search_and_final(const Node& root, Study& study, const Warn& warn) {
   if (!study.refits()) study.final.reset();
 }
 
-// Cuts and yields mean nothing if the classes are taken the wrong way round.
-void check_signal(const Study& study, const engine::Target& target) {
-  if (!target.cuts.enabled || study.data.signal || study.data.edition == engine::Edition::kFirst ||
-      usual_signal(target)) {
-    return;
+// A stored study has its samples' scales, and not their cross-sections.
+void take_scales(std::span<const double> scales, DataSpec& spec) {
+  for (DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
+    for (DataFile& file : *files) {
+      file.scale = scales.front();
+      scales = scales.subspan(1);
+    }
   }
-  refuse("which of {} and {} is the signal? Name it, as data.signal or with tune's --signal.",
-         quote(target.classes[0]), quote(target.classes[1]));
 }
 
 // A study's objective must mean the same in all of its trials.
@@ -180,8 +182,8 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
            to_text(raw.target.task));
   }
   study.objectives = read_objectives(root, *study.family, {raw.target});
-  raw.target.cuts = read_physics(root, study.objectives, raw.target, raw.all);
-  check_signal(study, raw.target);
+  read_physics(root, study, raw);
+  take_scales(raw.scales, study.data);
   if (study.data.edition == engine::Edition::kFirst) {
     keep_first_edition_metrics(study.objectives, raw.target.cuts);
   }

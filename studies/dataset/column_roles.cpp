@@ -27,8 +27,9 @@ class RoleChecker {
  public:
   explicit RoleChecker(const io::TableFile& file) : file_(file) {}
 
-  std::string take(const Node& reference) {
-    std::string name = resolve(reference, file_);
+  std::string take(const Node& reference) { return claim(reference, resolve(reference, file_)); }
+
+  std::string claim(const Node& reference, std::string name) {
     const auto [entry, is_new] = keys_.emplace(name, reference.key);
     if (!is_new) reference.fail("column {} is already given as {}.", quote(name), entry->second);
     return name;
@@ -59,6 +60,7 @@ std::set<std::string> reserved_columns(const DataSpec& spec, const ColumnRoles& 
   for (const std::string& target : roles.targets) add_parts(target, first);
   if (roles.weight) add_parts(*roles.weight, first);
   names.insert(roles.spectators.begin(), roles.spectators.end());
+  for (const Node& parameter : spec.parameters) names.insert(parameter.text);
   size_t source = 0;
   for (const DataFiles* files : {&spec.files, &spec.validation_files, &spec.test_files}) {
     for (const DataFile& one : *files) {
@@ -195,6 +197,12 @@ ColumnRoles assign_roles(const DataSpec& spec, std::span<const io::RowSource> so
   // date.
   if (roles.split && spec.split.by != SplitBy::kTime) ignored.push_back(*roles.split);
   roles.spectators = RoleChecker(first).take_all(spec.spectators);
+  for (const Node& parameter : spec.parameters) checker.claim(parameter, parameter.text);
+  if (spec.independent_of) {
+    roles.independent_of = checker.take(*spec.independent_of);
+    std::erase(roles.spectators, roles.independent_of);
+    roles.spectators.insert(roles.spectators.begin(), roles.independent_of);
+  }
   roles.features =
       spec.features.empty()
           ? other_columns(reserved_columns(spec, roles, ignored, sources), sources, warn)

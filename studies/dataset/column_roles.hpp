@@ -11,6 +11,7 @@ struct ColumnRoles {
   Names targets, features, spectators;
   io::Schema types;  // The study gives these.
   std::optional<std::string> weight, split;
+  std::string independent_of;  // It is among the spectators, unless it is empty.
 };
 
 // Returns the columns that the study gives by name, which a header must therefore hold.

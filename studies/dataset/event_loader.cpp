@@ -7,6 +7,7 @@
 #include "engine/preprocessing/preprocessing.hpp"
 #include "studies/dataset/checks/warnings.hpp"
 #include "studies/dataset/row_keys.hpp"
+#include "studies/dataset/signal_parameters.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -109,8 +110,8 @@ std::vector<results::RowFold> folds_by_row(const RawDataset& raw, const Split& s
   std::vector<int> folds(raw.all.size(), engine::Ensemble::kAnyFold);
   for (size_t i = 0; i < split.train.size(); ++i) folds[split.train[i]] = split.folds[i];
   for (const auto& [row, keeper] : split.separated) folds[row] = folds[keeper];
-  const std::vector<uint64_t> used = fingerprint_rows(raw.all.features);
-  const std::vector<uint64_t> left_out = fingerprint_rows(raw.left_out_features);
+  const std::vector<uint64_t> used = fingerprint_rows(raw.all.features.columns);
+  const std::vector<uint64_t> left_out = fingerprint_rows(raw.left_out_features.columns);
   std::vector<results::RowFold> rows;
   for (size_t skipped = 0; rows.size() < used.size() + left_out.size();) {
     if (skipped < left_out.size() && raw.left_out[skipped] == rows.size()) {
@@ -219,6 +220,7 @@ LoadedEvents load_events(RawDataset raw, const DataSpec& spec, const LoadOptions
   LoadedEvents loaded{.test_clusters = test_clusters(raw, split, split_spec.by),
                       .copies = count_copies(raw.split_keys.originals)};
   if (split_spec.folds > 0) loaded.row_folds = folds_by_row(raw, split);
+  add_parameters(spec.parameters.size(), raw.target.signal, options.seed, raw.all);
   raw.all.groups = row_groups(raw.split_keys, split_spec.by);
   raw.split_keys = {};
   engine::Events& events = loaded.events = split_events(raw.target, std::move(raw.all), split);

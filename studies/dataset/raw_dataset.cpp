@@ -8,8 +8,10 @@
 #include "studies/dataset/checks/duplicates.hpp"
 #include "studies/dataset/checks/identifiers.hpp"
 #include "studies/dataset/feature_choice.hpp"
+#include "studies/dataset/normalisation.hpp"
 #include "studies/dataset/observable_cuts.hpp"
 #include "studies/dataset/row_keys.hpp"
+#include "studies/dataset/signal_parameters.hpp"
 #include "studies/dataset/targets.hpp"
 
 namespace lockstep::studies {
@@ -40,7 +42,7 @@ struct OpenFiles {
   const io::TableFile& first() const { return *sources.front().file; }
 };
 
-// The features come first, then the targets.
+// The features come first, then the targets, then the spectators.
 std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles, const DataSpec& spec) {
   const std::optional<engine::Task> task = declared_task(spec);
   std::vector<io::ColumnRequest> requests;
@@ -72,6 +74,11 @@ std::vector<io::ColumnRequest> requests_for(const ColumnRoles& roles, const Data
           has_numbers || (given && given->is_plain_number()) ? Type::kNumbers : Type::kText;
     }
     if (!task) request.text_hint = "set data.task to classification";
+  }
+  for (const std::string& name : roles.spectators) {
+    const char* hint = name == roles.independent_of ? "give data.independent_of a column of numbers"
+                                                    : "take it off data.spectators";
+    requests.push_back({.name = name, .type = Type::kNumbers, .text_hint = hint});
   }
   return requests;
 }
@@ -275,13 +282,14 @@ void read_split_keys(const OpenFiles& files, const std::string& column, SplitBy 
   raw.test_keys = read_row_keys(tests, column, by, spec.reading, skipped);
 }
 
-// The table has the features, the targets and the spectators.
+// The table has the features, the targets, the spectators and the signal's parameters.
 void take_roles(io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
                 const DataFiles& listed, RawDataset& raw, const Warn& warn) {
   std::vector<Column>& columns = read.table.columns;
-  std::ranges::move(std::span(columns).last(roles.spectators.size()),
+  const size_t spectators = roles.spectators.size() + spec.parameters.size();
+  std::ranges::move(std::span(columns).last(spectators),
                     std::back_inserter(raw.all.spectators.columns));
-  columns.resize(columns.size() - roles.spectators.size());
+  columns.resize(columns.size() - spectators);
   if (spec.has_class_files()) columns.push_back(class_of_each_row(listed, read.origins, spec));
   if (spec.task != engine::Task::kDensity) {
     Labels labels = read_labels(std::span(columns).subspan(roles.features.size()), raw.target.task,
@@ -291,6 +299,11 @@ void take_roles(io::Rows& read, const ColumnRoles& roles, const DataSpec& spec,
   }
   if (raw.target.is_binary() && !spec.signal) {
     raw.target.signal = default_signal(raw.target, raw.all, spec.edition);
+  }
+  raw.target.independent_of = roles.independent_of;
+  if (!spec.parameters.empty() || spec.independent_of) {
+    require_signal(spec.independent_of ? *spec.independent_of : spec.parameters[0], spec,
+                   raw.target);
   }
   columns.resize(roles.features.size());
   raw.all.features = std::move(read.table);
@@ -320,7 +333,7 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
 }  // namespace
 
 RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, const Warn& warn) {
-  const OpenFiles files(spec);
+  OpenFiles files(spec);
   default_targets(files.first(), spec);
   join_split_names(spec, files.first());
   ColumnRoles roles = assign_roles(spec, files.sources, warn);
@@ -330,10 +343,10 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
   const bool picks_features = spec.features.empty() && !is_first_edition;
 
   std::vector<io::ColumnRequest> requests = requests_for(roles, spec);
-  for (const std::string& name : roles.spectators) {
-    requests.push_back(
-        {.name = name, .type = Type::kNumbers, .text_hint = "take it off data.spectators"});
-  }
+  const std::vector<io::ColumnRequest> parameters =
+      parameter_requests(spec, files.listed, files.sources);
+  requests.insert(requests.end(), parameters.begin(), parameters.end());
+  normalise_samples(files.listed, files.sources, roles.weight, spec);
   const std::vector<io::ColumnRequest> factors = weight_requests(roles, files);
   requests.insert(requests.end(), factors.begin(), factors.end());
   io::Rows read = io::read_rows(files.sources, requests, spec.reading, warn);
@@ -345,6 +358,7 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
                  .target_columns = roles.targets,
                  .file_columns = files.first().names().size(),
                  .has_decimal_comma = files.first().number_format().decimal == ','};
+  for (const DataFile& file : files.listed) raw.scales.push_back(file.scale);
   std::vector<Column>& columns = read.table.columns;
   raw.all.weights = read_weights(std::span(columns).last(factors.size()), factors, files.listed,
                                  read.origins, spec.reading);
@@ -372,6 +386,7 @@ RawDataset read_raw_dataset(DataSpec spec, std::optional<engine::Task> hint, con
     refuse("{} {} left out, with a weight of 0 or no target.", error.what(),
            counted(raw.left_out.size(), "row is", "rows are"));
   }
+  check_parameters(parameters, raw.target, raw.all, read.origins);
 
   SplitKeys& split_keys = raw.split_keys;
   for (size_t row = 0; row < split_keys.strata.size() && !raw.target.classes.empty(); ++row) {

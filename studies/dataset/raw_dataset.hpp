@@ -7,8 +7,9 @@ namespace lockstep::studies {
 
 struct RawDataset {
   engine::Target target;
-  Names target_columns;  // Several columns may mark one class each.
-  engine::Sample all;
+  Names target_columns;        // Several columns may mark one class each.
+  engine::Sample all;          // The signal's parameters are its last spectators.
+  std::vector<double> scales;  // Each file has this, once its sample is normalised.
   io::Schema types;  // It has a classification's target, and each column that is no plain number.
   std::optional<std::string> ordering_date;  // The rows are in its order, and so are split by it.
   SplitKeys split_keys;

@@ -50,9 +50,9 @@ std::vector<uint64_t> read_row_keys(std::span<const io::RowSource> sources,
   return by == SplitBy::kTime ? ranks_of(times) : keys;
 }
 
-std::vector<uint64_t> fingerprint_rows(const Table& features) {
-  std::vector<Hash> rows(features.rows());
-  for (const Column& column : features.columns) {
+std::vector<uint64_t> fingerprint_rows(std::span<const Column> features) {
+  std::vector<Hash> rows(features.empty() ? 0 : features.front().size());
+  for (const Column& column : features) {
     for (size_t row = 0; row < rows.size(); ++row) {
       if (column.is_text || column.is_missing(row)) {
         rows[row].add(column.text(row));

@@ -27,6 +27,6 @@ std::vector<uint64_t> ranks_of(const std::vector<T>& values) {
 }
 
 // Databases store the fingerprints, so they must stay the same from one release to the next.
-std::vector<uint64_t> fingerprint_rows(const Table& features);
+std::vector<uint64_t> fingerprint_rows(std::span<const Column> features);
 
 }  // namespace lockstep::studies

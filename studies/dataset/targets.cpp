@@ -23,10 +23,7 @@ int find_signal(const Node& signal, const Names& classes) {
   if (!contains(classes, name)) {
     signal.fail("there is no class {}. {}", quote(name), suggest(name, classes));
   }
-  if (classes.size() > 2) {
-    signal.fail("a signal needs two classes, and there are {}: {}.", classes.size(), join(classes));
-  }
-  return name == classes[0] ? 0 : 1;
+  return static_cast<int>(std::ranges::find(classes, name) - classes.begin());
 }
 
 Labels read_classes(const Column& column, const io::RowOrigins& origins, const DataSpec& spec,
@@ -82,7 +79,10 @@ Labels read_classes(const Column& column, const io::RowOrigins& origins, const D
     warn(fmt::format("{} only one row, too few to learn and score. Check the spelling of {}.",
                      counted(lone.size(), "class has", "classes have"), join(lone, 3)));
   }
-  if (spec.signal) labels.target.signal = find_signal(*spec.signal, labels.target.classes);
+  if (spec.signal) {
+    labels.target.signal = find_signal(*spec.signal, labels.target.classes);
+    labels.target.has_backgrounds = !labels.target.is_binary();
+  }
   labels.values.reserve(column.size());
   for (size_t row = 0; row < column.size(); ++row) {
     labels.values.push_back(static_cast<double>(class_of(row).index));
@@ -189,12 +189,33 @@ std::optional<engine::Task> declared_task(const DataSpec& spec) {
 }
 
 std::optional<int> usual_signal(const engine::Target& target) {
-  for (const char* name : {"signal", "sig", "s", "1", "true", "yes"}) {
-    for (const int k : {0, 1}) {
+  Names usual{"signal", "sig"};
+  if (target.is_binary()) usual.insert(usual.end(), {"s", "1", "true", "yes"});
+  for (const std::string& name : usual) {
+    for (int k = 0; k < std::ssize(target.classes); ++k) {
       if (plain_spelling(target.classes[k]) == name) return k;
     }
   }
   return std::nullopt;
+}
+
+void require_signal(const Node& key, const DataSpec& spec, engine::Target& target) {
+  if (target.task != engine::Task::kClassification) {
+    key.fail("this needs a signal and a background, and the target is a quantity.");
+  }
+  if (spec.signal || (spec.edition == engine::Edition::kFirst && target.is_binary())) return;
+  const std::optional<int> usual = usual_signal(target);
+  if (!usual) {
+    Names names;
+    names.reserve(target.classes.size());
+    for (const std::string& name : target.classes) names.push_back(quote(name));
+    const std::string last = names.back();
+    names.pop_back();
+    refuse("which of {} and {} is the signal? Name it, as data.signal or with tune's --signal.",
+           join(names), last);
+  }
+  target.signal = *usual;
+  target.has_backgrounds = !target.is_binary();
 }
 
 int default_signal(const engine::Target& target, const engine::Sample& sample,
@@ -262,6 +283,17 @@ io::ColumnSchema spell_labels(Column& column, std::span<const io::RowSource> sou
   if (!std::ranges::all_of(plain, is_shortest)) return {kCategory};
   levels = std::move(plain);
   return {std::ranges::any_of(levels, io::is_long_integer) ? kCategory : kNumber};
+}
+
+Column::TextKind kind_of_labels(engine::Edition edition, const Names& targets,
+                                const io::Schema& types) {
+  using enum Column::TextKind;
+  const std::optional<io::ColumnSchema> schema =
+      targets.size() == 1 && edition != engine::Edition::kFirst ? io::schema_of(types, targets[0])
+                                                                : std::nullopt;
+  if (!schema) return kUnknown;
+  if (schema->type == io::ColumnType::kBoolean) return kBooleans;
+  return schema->type == io::ColumnType::kNumber ? kNumbers : kWords;
 }
 
 Labels read_labels(std::span<Column> columns, engine::Task task, const io::RowOrigins& origins,

@@ -11,8 +11,12 @@ std::string plain_spelling(std::string_view name);
 // Returns the task if the study file decides it without a look at the events.
 std::optional<engine::Task> declared_task(const DataSpec& spec);
 
-// Returns the one of two classes whose name is usual for a signal, such as "signal" or "1".
+// Returns the class whose name is usual for a signal, such as "signal" or, among two, "1".
 std::optional<int> usual_signal(const engine::Target& target);
+
+// `key` needs to know which class is the signal. This gives several classes their usual one, and
+// throws InputError if there is none and the study names none.
+void require_signal(const Node& key, const DataSpec& spec, engine::Target& target);
 
 // Returns the usual signal, or else the class of less weight, or else the second.
 int default_signal(const engine::Target& target, const engine::Sample& sample,
@@ -33,6 +37,10 @@ LabelledRows find_labelled_rows(std::span<const Column> columns, std::span<const
 // numbers and Booleans have one spelling each, and all others keep theirs.
 io::ColumnSchema spell_labels(Column& column, std::span<const io::RowSource> sources,
                               const ColumnRoles& roles, const DataSpec& spec);
+
+// Returns the type that predicted classes take, given a study's target columns and types.
+Column::TextKind kind_of_labels(engine::Edition edition, const Names& targets,
+                                const io::Schema& types);
 
 struct Labels {
   engine::Target target;

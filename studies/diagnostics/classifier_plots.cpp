@@ -1,9 +1,11 @@
 // This file makes a classifier's plots: ROC curves, scores, cuts, calibration and confusion.
 
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "engine/evaluation/histogram.hpp"
+#include "engine/evaluation/selection.hpp"
 #include "studies/diagnostics/outputs.hpp"
 
 namespace lockstep::studies {
@@ -92,12 +94,22 @@ class ClassPlots {
 
   void add_to(engine::Plots& plots) const {
     if (scan_.empty()) return;
-    plots.insert(plots.end(), {roc(), rejection(), overlay(), efficiencies()});
-    if (target_.is_binary()) plots.push_back(significance());
+    plots.insert(plots.end(),
+                 {roc(), outputs_.is_for_physics ? rejection() : precision(), overlay()});
+    if (outputs_.is_for_physics) plots.push_back(efficiencies());
+    if (target_.is_binary()) add_significance(plots);
     plots.push_back(calibration());
     for (const Column& spectator : unseen_.events.spectators.columns) {
-      plots.push_back(sculpting(spectator));
+      plots.push_back(sculpting(spectator, ""));
     }
+  }
+
+  void add_significance(engine::Plots& plots) const {
+    if (!scan_.empty() && outputs_.is_for_physics) plots.push_back(significance());
+  }
+
+  void add_sculpting(const std::string& suffix, engine::Plots& plots) const {
+    if (!scan_.empty()) plots.push_back(sculpting(unseen_.events.spectators.columns[0], suffix));
   }
 
  private:
@@ -152,10 +164,26 @@ class ClassPlots {
   }
 
   engine::Plot roc() const {
+    const bool is_plain = !outputs_.is_for_physics;
     engine::Plot plot = frame("ROC curve", " The dashed line is chance.",
-                              {"efficiency for " + others_}, {"efficiency for " + name_});
+                              {is_plain ? "false positive rate" : "efficiency for " + others_},
+                              {(is_plain ? "true positive rate for " : "efficiency for ") + name_});
     plot.series = {{kGuide, "", {0, 1}, {0, 1}}, against_efficiency([](kernels::ClassSums kept) {
                      return std::pair(kept.background, kept.signal);
+                   })};
+    return plot;
+  }
+
+  engine::Plot precision() const {
+    const std::vector<double> sums = unseen_.events.class_weights(target_.classes.size());
+    const double share = sums[signal_] / std::accumulate(sums.begin(), sums.end(), 0.0);
+    engine::Plot plot =
+        frame("Precision against recall", " The dashed line is chance.", {"recall of " + name_},
+              {.label = "precision", .range = Extent{0, 1}});
+    plot.series = {{kGuide, "", {0, 1}, {share, share}},
+                   against_efficiency([&](kernels::ClassSums kept) {
+                     const double right = share * kept.signal;
+                     return std::pair(kept.signal, right / (right + (1 - share) * kept.background));
                    })};
     return plot;
   }
@@ -258,7 +286,7 @@ class ClassPlots {
     return plot;
   }
 
-  engine::Plot sculpting(const Column& spectator) const {
+  engine::Plot sculpting(const Column& spectator, const std::string& suffix) const {
     constexpr size_t kMinKept = 20;
     const auto background_above = [&](double cut) {
       std::vector<size_t> rows;
@@ -272,7 +300,7 @@ class ClassPlots {
         engine::central_range(spectator.numbers.select(all).doubles(), 0.005),
         std::clamp<size_t>(std::lround(std::sqrt(all.size()) / 2), 5, 40));
     engine::Plot plot = frame(
-        fmt::format("Shape of {} under cuts", spectator.name),
+        fmt::format("Shape of {} under cuts{}", spectator.name, suffix),
         fmt::format(" Of {} alone. Shapes that differ by more than their errors are sculpted.",
                     others_),
         {spectator.name}, {.label = "density", .may_be_log = true});
@@ -305,7 +333,8 @@ class ClassPlots {
 engine::Plot confusion_plot(const Outputs& outputs) {
   const Names& classes = outputs.target.classes;
   const engine::Sample& events = outputs.unseen.events;
-  const Column predicted = outputs.unseen.predictions.table(outputs.target).columns.front();
+  const Column predicted =
+      outputs.unseen.predictions.table(outputs.target, outputs.decision).columns.front();
   const std::vector<double> totals = events.class_weights(classes.size());
   engine::Series cells{engine::Series::Kind::kCells};
   std::vector<size_t> counts(classes.size() * classes.size());
@@ -326,7 +355,9 @@ engine::Plot confusion_plot(const Outputs& outputs) {
   return {.section = kClassifierSection,
           .title = "Confusion matrix",
           .note = outputs.source() +
-                  " Each is predicted as its most probable class, and a row sums to 1.",
+                  (outputs.decision.empty() ? " Each is predicted as its most probable class"
+                                            : " Each is predicted at the model's threshold") +
+                  ", and a row sums to 1.",
           .x = {.label = "predicted class", .categories = classes},
           .y = {.label = "true class", .categories = classes},
           .shade = {.label = "share", .range = Extent{0, 1}},
@@ -344,7 +375,21 @@ engine::Plots classifier_plots(const Outputs& outputs) {
       ClassPlots(outputs, k).add_to(plots);
     }
   }
+  if (target.has_backgrounds) {
+    const auto two =
+        engine::Selection::of(target, outputs.unseen.events, outputs.unseen.predictions);
+    const SampleOutputs events{two.labels, two.predictions};
+    ClassPlots({two.target, events, events, outputs.unseen_name, {}, {}, outputs.is_for_physics},
+               two.target.signal)
+        .add_significance(plots);
+  }
   if (target.classes.size() <= kMaxConfusionClasses) plots.push_back(confusion_plot(outputs));
+  return plots;
+}
+
+engine::Plots sculpting_plots(const Outputs& outputs, const std::string& suffix) {
+  engine::Plots plots;
+  ClassPlots(outputs, outputs.target.signal).add_sculpting(suffix, plots);
   return plots;
 }
 

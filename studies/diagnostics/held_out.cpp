@@ -37,9 +37,7 @@ HeldOut HeldOut::known_to(const engine::Model& model) const {
 }
 
 engine::Predictions HeldOut::predict(const engine::Model& model) const {
-  const auto* ensemble = dynamic_cast<const engine::Ensemble*>(&model);
-  return folds.empty() || ensemble == nullptr ? model.predictions(events.features)
-                                              : ensemble->predict_by_fold(events.features, folds);
+  return predict_sample(model, events, folds);
 }
 
 }  // namespace lockstep::studies

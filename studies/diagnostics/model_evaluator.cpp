@@ -4,6 +4,7 @@
 #include "engine/models/on_gpu.hpp"
 #include "studies/final/interval.hpp"
 #include "studies/final/overtraining.hpp"
+#include "studies/final/spread.hpp"
 #include "studies/final/test_scores.hpp"
 
 namespace lockstep::studies {
@@ -28,7 +29,11 @@ double mean_log_density(const engine::Sample& events, const engine::Predictions&
 }  // namespace
 
 ModelEvaluator::ModelEvaluator(const Study& study, kernels::Device& device)
-    : study_(study), device_(device), target_(study.events.target) {
+    : study_(study),
+      device_(device),
+      target_(study.events.target),
+      is_for_physics_(target_.cuts.enabled || study.data.weight ||
+                      (!study.data.balance_classes && study.events.train.is_weighted())) {
   const engine::Events& events = study.events;
   const bool plots_all = !study.spec().data.holds_out;
   seen_ = plots_all ? events.train
@@ -37,20 +42,40 @@ ModelEvaluator::ModelEvaluator(const Study& study, kernels::Device& device)
   if (events.test.size() == 0) {
     held_out_ = HeldOut::of(events, affordable_events(target_, kMaxHeldOutEvents));
   }
+  if (target_.task == engine::Task::kRegression && study.spec().can.ensembles && !study.final) {
+    for_intervals_ = HeldOutEvents::of(events).folds;
+  }
 }
 
 engine::Predictions ModelEvaluator::predict(const engine::Model& model,
-                                            const Table& features) const {
-  return engine::OnGpu(model, device_)->predictions(features);
+                                            const engine::Sample& events) const {
+  return predict_sample(*engine::OnGpu(model, device_), events);
+}
+
+std::shared_ptr<const engine::Model> ModelEvaluator::with_intervals(
+    const std::shared_ptr<const engine::Model>& model) const {
+  if (for_intervals_.empty() || engine::Calibration::of(*model).intervals) return nullptr;
+  const auto* folds = dynamic_cast<const engine::Ensemble*>(model.get());
+  const engine::Ensemble plain = folds != nullptr ? *folds : engine::Ensemble(target_, {{model}});
+  std::vector<engine::Predictions> predictions(for_intervals_.size());
+  for (int fold = 0; fold < std::ssize(predictions); ++fold) {
+    if (plain.members_of(fold).empty()) continue;
+    const engine::Sample& events = for_intervals_[fold];
+    predictions[fold] =
+        predict_sample(*engine::OnGpu(plain, device_), events, std::vector(events.size(), fold));
+  }
+  return std::make_shared<engine::Ensemble>(
+      target_, plain.members(),
+      engine::Calibration{.intervals = fit_intervals(study_, for_intervals_, predictions)});
 }
 
 const engine::Predictions& ModelEvaluator::on_test(const engine::Model& model) {
-  if (on_test_.rows() == 0) on_test_ = predict(model, study_.events.test.features);
+  if (on_test_.rows() == 0) on_test_ = predict(model, study_.events.test);
   return on_test_;
 }
 
 const engine::Predictions& ModelEvaluator::on_seen(const engine::Model& model) {
-  if (on_seen_.rows() == 0) on_seen_ = predict(model, seen_.features);
+  if (on_seen_.rows() == 0) on_seen_ = predict(model, seen_);
   return on_seen_;
 }
 
@@ -65,18 +90,16 @@ engine::Metrics ModelEvaluator::score(const engine::Model& model,
     return {{"log_likelihood", mean_log_density(study_.events.test, on_test(model))}};
   }
   engine::Metrics metrics = model.score(study_.events.test);
-  if (!target_.cuts.enabled) return metrics;
-  engine::Scorer scorer(target_, study_.events.test, on_test(model));
-  scorer.take_cuts_from(validation);
-  for (const auto& [name, value] : scorer.score()) {
-    engine::Measurement* own = find_named(metrics, name);
-    if (own != nullptr && engine::metric_named(name) >= kernels::kSignificance) own->value = value;
+  if (target_.cuts.enabled || study_.own_metric) {
+    engine::update_metrics(
+        metrics,
+        test_metrics(study_, on_test(model), engine::Calibration::of(model).decision, validation));
   }
   return metrics;
 }
 
 size_t ModelEvaluator::prediction_rows() const {
-  return study_.events.test.size() + seen_.size() +
+  return study_.events.test.size() * (target_.independent_of.empty() ? 1 : 2) + seen_.size() +
          held_out_.events.size() / study_.events.fold_count();
 }
 
@@ -105,13 +128,40 @@ results::ModelDiagnostics ModelEvaluator::diagnose(const engine::Model& model,
                           {seen_, on_seen(model)},
                           {unseen, is_tested ? on_test_ : validated},
                           is_tested ? "test" : "validation",
-                          diagnostics.overtraining};
+                          diagnostics.overtraining,
+                          engine::Calibration::of(model).decision,
+                          is_for_physics_};
     plots = target_.task == engine::Task::kRegression ? regression_plots(outputs)
                                                       : classifier_plots(outputs);
+    Findings findings = check_calibration(model, outputs, held_out.folds);
+    std::ranges::move(findings.plots, std::back_inserter(plots));
+    diagnostics.findings = {dump(findings.json), std::move(findings.tables)};
   }
   std::ranges::move(model.plots(seen_, unseen), std::back_inserter(plots));
   diagnostics.plots = dump(engine::plots_json(plots));
   return diagnostics;
+}
+
+// Intervals cover the validation events by construction, so only test events can check them.
+Findings ModelEvaluator::check_calibration(const engine::Model& model, const Outputs& outputs,
+                                           std::span<const int> folds) const {
+  Findings findings;
+  if (!study_.spec().can.ensembles) return findings;
+  const engine::Calibration& calibration = engine::Calibration::of(model);
+  add_yields(outputs, findings);
+  add_parameter_points(outputs, study_.data.parameters.size(), findings);
+  if (calibration.intervals && study_.events.test.size() > 0) {
+    add_coverage(outputs, *calibration.intervals, findings);
+  }
+  if (calibration.independence) {
+    const engine::Ensemble plain(target_, dynamic_cast<const engine::Ensemble&>(model).members());
+    const engine::Sample& events = outputs.unseen.events;
+    const engine::Predictions before =
+        predict_sample(*engine::OnGpu(plain, device_), events, folds);
+    add_sculpting({target_, outputs.seen, {events, before}, outputs.unseen_name}, outputs,
+                  findings);
+  }
+  return findings;
 }
 
 void ModelEvaluator::measure_density(const engine::Model& model, const engine::Metrics& test,
@@ -138,11 +188,11 @@ void ModelEvaluator::measure_predictions(const engine::Model& model,
     diagnostics.overtraining = stored->overtraining;
     return;
   }
-  const std::string name = engine::prediction_metric(target_, objective).name;
-  results::ModelScores scores{summary.final_metrics()};
-  score_test_events(study_, on_test(model), scores);
+  const std::string name =
+      study_.own_metric ? objective : engine::prediction_metric(target_, objective).name;
   diagnostics.score = {name, engine::value_of(summary.test, name)};
-  diagnostics.interval = scores.interval;
+  diagnostics.interval = test_interval(
+      study_, on_test(model), engine::Calibration::of(model).decision, summary.final_metrics());
   diagnostics.overtraining = check_against_test(model);
 }
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "results/model_diagnostics.hpp"
+#include "studies/diagnostics/findings.hpp"
 #include "studies/diagnostics/held_out.hpp"
-#include "studies/diagnostics/outputs.hpp"
+#include "studies/final/held_out_events.hpp"
 #include "studies/study.hpp"
 
 namespace lockstep::studies {
@@ -14,7 +15,10 @@ class ModelEvaluator {
   // outlive it.
   ModelEvaluator(const Study& study, kernels::Device& device);
 
-  engine::Predictions predict(const engine::Model& model, const Table& features) const;
+  engine::Predictions predict(const engine::Model& model, const engine::Sample& events) const;
+  // Returns a trial's model with intervals, or null if it needs none or has them.
+  std::shared_ptr<const engine::Model> with_intervals(
+      const std::shared_ptr<const engine::Model>& model) const;
 
   // These two cache the model's predictions for diagnose(), so all calls must pass the same model.
   const engine::Predictions& on_test(const engine::Model& model);
@@ -28,6 +32,8 @@ class ModelEvaluator {
 
  private:
   const engine::Predictions& on_seen(const engine::Model& model);
+  Findings check_calibration(const engine::Model& model, const Outputs& outputs,
+                             std::span<const int> folds) const;
   void measure_density(const engine::Model& model, const engine::Metrics& test,
                        results::ModelDiagnostics& diagnostics);
   void measure_predictions(const engine::Model& model, const results::StudySummary& summary,
@@ -38,6 +44,9 @@ class ModelEvaluator {
   const engine::Target& target_;
   engine::Sample seen_;
   HeldOut held_out_;  // This is filled only if there are no test events.
+  // These calibrate a regression's best trial. They are empty if the study has an ensemble.
+  std::vector<engine::Sample> for_intervals_;
+  bool is_for_physics_;
   engine::Predictions on_seen_, on_test_;
 };
 

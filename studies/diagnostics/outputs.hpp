@@ -24,6 +24,8 @@ struct Outputs {
   SampleOutputs seen, unseen;
   std::string unseen_name;  // This is "test" or "validation".
   std::vector<results::OvertrainingCheck> checks;
+  engine::Decision decision;
+  bool is_for_physics = false;  // It is set if the study has `physics` or event weights.
 
   // Returns a sentence such as "On 3,804 test events."
   std::string source() const {
@@ -42,6 +44,8 @@ struct Outputs {
 constexpr size_t kMaxPlottedOutputs = 12;
 
 engine::Plots classifier_plots(const Outputs& outputs);
+// Returns the background's shape in its first spectator, under cuts. The title ends with `suffix`.
+engine::Plots sculpting_plots(const Outputs& outputs, const std::string& suffix);
 engine::Plots regression_plots(const Outputs& outputs);
 
 }  // namespace lockstep::studies

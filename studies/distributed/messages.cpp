@@ -38,8 +38,8 @@ void pass(Archive& archive, search::Config& config) {
 }
 
 void pass(Archive& archive, engine::Evaluation& evaluation) {
-  archive(evaluation.state, evaluation.seconds);
-  archive.resizing(evaluation.reason, evaluation.held_out);
+  archive(evaluation.state, evaluation.seconds, evaluation.predictions.width);
+  archive.resizing(evaluation.reason, evaluation.held_out, evaluation.predictions.values);
   archive.pass_size(evaluation.metrics);
   for (auto& [name, value] : evaluation.metrics) {
     archive.resizing(name);

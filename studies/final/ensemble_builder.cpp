@@ -6,6 +6,8 @@
 #include "base/system/parallel.hpp"
 #include "studies/config/search_section.hpp"
 #include "studies/final/ensemble_selection.hpp"
+#include "studies/final/spread.hpp"
+#include "studies/final/validation.hpp"
 #include "studies/run/trial_scorer.hpp"
 
 namespace lockstep::studies {
@@ -136,7 +138,7 @@ double EnsembleBuilder::deadline(const RunProgress& progress) const {
 }
 
 double EnsembleBuilder::oriented_score_of(std::span<const engine::Predictions> held_out) const {
-  const double score = validation_score(target_, held_out_, held_out, study_.objective().name);
+  const double score = validation_score(study_, held_out_, held_out);
   return std::isnan(score) ? -HUGE_VAL
                            : engine::oriented_score(study_.objective().direction, score);
 }
@@ -191,7 +193,7 @@ size_t EnsembleBuilder::choose_single(std::span<const Finalist> finalists,
   std::vector<engine::Metrics> scores;
   for (const Finalist& finalist : finalists) {
     if (finalist.trial.number != evaluation.single_trial) continue;
-    scores.push_back(validation_metrics(target_, held_out_, finalist.held_out));
+    scores.push_back(validate(study_, held_out_, finalist.held_out).metrics);
   }
   evaluation.single.validation = engine::mean_metrics(scores);
   return best;
@@ -208,12 +210,18 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
     return weights;
   }
   const EnsembleSelector selector(target_, selection_events_.labels());
-  std::vector<HeldOutValues> candidates;
-  for (const Finalist& finalist : finalists) {
-    engine::Predictions out_of_fold;
-    for (const engine::Predictions& fold : finalist.held_out) out_of_fold.append(fold);
-    candidates.push_back(selector.values_of(out_of_fold));
-  }
+  std::vector<HeldOutValues> candidates(finalists.size());
+  in_parallel(
+      finalists.size(), finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
+      [&](size_t i) {
+        const std::vector<engine::Predictions>& own = finalists[i].held_out;
+        engine::Predictions out_of_fold;
+        for (const engine::Predictions& fold :
+             target_.independent_of.empty() ? own : validate(study_, held_out_, own).predictions) {
+          out_of_fold.append(fold);
+        }
+        candidates[i] = selector.values_of(out_of_fold);
+      });
   return selector.weights(candidates, max_members);
 }
 
@@ -264,23 +272,30 @@ engine::Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
   }
   const size_t refits = std::ranges::count_if(members, &engine::Ensemble::Member::is_refit);
   evaluation.kept = refits > 0 ? refits : members.size();
-  evaluation.ensemble.validation =
-      validation_metrics(target_, held_out_, mean_held_out(finalists, weights));
-  return {target_, std::move(members)};
+  const std::vector<engine::Predictions> means = mean_held_out(finalists, weights);
+  Validation validation = validate(study_, held_out_, means);
+  evaluation.ensemble.validation = std::move(validation.metrics);
+  if (target_.task == engine::Task::kRegression) {
+    validation.calibration.intervals = fit_intervals(study_, held_out_, means);
+  }
+  return {target_, std::move(members), std::move(validation.calibration)};
 }
 
 void EnsembleBuilder::test(const engine::Ensemble& ensemble, const Finalist& single,
                            results::FinalEvaluation& evaluation) const {
-  score_test_events(study_, evaluator_.on_test(ensemble), evaluation.ensemble);
+  score_test_events(study_, evaluator_.on_test(ensemble), ensemble.calibration().decision,
+                    evaluation.ensemble);
   if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
       !target_.cuts.enabled) {
     evaluation.single.test = evaluation.ensemble.test;
     evaluation.single.interval = evaluation.ensemble.interval;
   } else {
     const engine::Ensemble alone(
-        target_, {{(single.refits.empty() ? single.models : single.refits).back()}});
-    score_test_events(study_, evaluator_.predict(alone, study_.events.test.features),
-                      evaluation.single);
+        target_, {{(single.refits.empty() ? single.models : single.refits).back()}},
+        study_.scores_on_host() ? validate(study_, held_out_, single.held_out).calibration
+                                : engine::Calibration());
+    score_test_events(study_, evaluator_.predict(alone, study_.events.test),
+                      alone.calibration().decision, evaluation.single);
   }
   evaluation.overtraining = evaluator_.check_against_test(ensemble);
 }

@@ -16,14 +16,11 @@ void EnsemblePool::restore(const results::StudyReader& reader,
   for (const results::Trial& trial : trials) {
     if (!reader.has_model(trial.number)) continue;
     const std::shared_ptr<const engine::Model> model = reader.model(trial.number);
-    const auto* folds = dynamic_cast<const engine::Ensemble*>(model.get());
     engine::Predictions predictions;
     for (size_t fold = first_fold_; fold < held_out_.folds.size(); ++fold) {
-      const Table& features = held_out_.folds[fold].features;
-      predictions.append(folds == nullptr
-                             ? model->predictions(features)
-                             : folds->predict_by_fold(
-                                   features, std::vector(features.rows(), static_cast<int>(fold))));
+      const engine::Sample& events = held_out_.folds[fold];
+      predictions.append(
+          predict_sample(*model, events, std::vector(events.size(), static_cast<int>(fold))));
     }
     members_.push_back({trial.number, selector_.values_of(predictions), model});
   }

@@ -36,6 +36,18 @@ float regression_loss(const engine::RegressionGoal& goal, const Eigen::ArrayXf& 
 
 }  // namespace
 
+HeldOutValues held_out_values(const engine::Target& target, const engine::Sample& labels,
+                              const engine::Predictions& predictions) {
+  HeldOutValues values(labels.targets.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double truth = labels.targets[i];
+    values[i] = static_cast<float>(target.task == engine::Task::kRegression
+                                       ? predictions.values[i] - truth
+                                       : predictions.row(i)[static_cast<size_t>(truth)]);
+  }
+  return values;
+}
+
 std::vector<size_t> heaviest_first(std::span<const double> weights) {
   std::vector<size_t> order(weights.size());
   std::iota(order.begin(), order.end(), 0);
@@ -46,8 +58,8 @@ std::vector<size_t> heaviest_first(std::span<const double> weights) {
 
 EnsembleSelector::EnsembleSelector(const engine::Target& target, engine::Sample labels)
     : labels_(std::move(labels)),
-      is_regression_(target.task == engine::Task::kRegression),
-      goal_(target.regression) {
+      target_(target),
+      is_regression_(target.task == engine::Task::kRegression) {
   const std::vector<engine::Scaling> scalings =
       engine::Encoding::fit_targets(target, labels_).output_scalings();
   double largest = std::numeric_limits<double>::min();
@@ -60,17 +72,6 @@ EnsembleSelector::EnsembleSelector(const engine::Target& target, engine::Sample 
           static_cast<float>(scalings[i % scalings.size()].apply(labels_.targets[i])));
     }
   }
-}
-
-HeldOutValues EnsembleSelector::values_of(const engine::Predictions& predictions) const {
-  HeldOutValues values(labels_.targets.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    const double target = labels_.targets[i];
-    values[i] = static_cast<float>(
-        is_regression_ ? predictions.values[i] - target
-                       : predictions.values[i * predictions.width + static_cast<size_t>(target)]);
-  }
-  return values;
 }
 
 std::vector<double> EnsembleSelector::select_on(std::span<const size_t> events,
@@ -95,7 +96,7 @@ std::vector<double> EnsembleSelector::select_on(std::span<const size_t> events,
   }
 
   const auto loss_of = [&](const auto& mean) {
-    const float loss = is_regression_ ? regression_loss(goal_, factors, targets, mean)
+    const float loss = is_regression_ ? regression_loss(target_.regression, factors, targets, mean)
                                       : -(factors * mean.max(kMinProbability).log()).sum();
     return std::fmin(loss, FLT_MAX);  // This replaces NaN too.
   };

@@ -7,6 +7,8 @@ namespace lockstep::studies {
 
 // The loss needs only each event's probability of its own class, or its error in each target.
 using HeldOutValues = std::vector<float>;
+HeldOutValues held_out_values(const engine::Target& target, const engine::Sample& labels,
+                              const engine::Predictions& predictions);
 
 // Returns the indices of the weights that are not 0.
 std::vector<size_t> heaviest_first(std::span<const double> weights);
@@ -17,7 +19,9 @@ class EnsembleSelector {
   EnsembleSelector(const engine::Target& target, engine::Sample labels);
 
   size_t values_per_event() const { return labels_.targets.size() / labels_.size(); }
-  HeldOutValues values_of(const engine::Predictions& predictions) const;
+  HeldOutValues values_of(const engine::Predictions& predictions) const {
+    return held_out_values(target_, labels_, predictions);
+  }
 
   // Returns a weight for each candidate. They sum to 1, and at most `max_members` are above 0.
   //
@@ -32,8 +36,8 @@ class EnsembleSelector {
                                 size_t max_members) const;
 
   engine::Sample labels_;
+  engine::Target target_;
   bool is_regression_;
-  engine::RegressionGoal goal_;
   // Each value's loss is multiplied by its factor. An error is first multiplied by its scale.
   std::vector<float> factors_, scales_, scaled_targets_;
 };

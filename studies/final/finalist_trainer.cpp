@@ -99,9 +99,9 @@ size_t FinalistTrainer::refit(std::span<Finalist> finalists, std::span<const dou
   size_t trained = 0;
   for (size_t done = 0; done < candidates.size() && !raised();) {
     const size_t count = std::min(candidates.size() - done, context_.parallelism());
-    Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this);
+    const Wave wave(context_, std::span(candidates).subspan(done, count), 1, *this);
     for (size_t i = 0; i < wave.trials(); ++i, ++done) {
-      if (wave.take_evaluation(i).state != engine::Evaluation::State::kComplete) continue;
+      if (!wave.is_complete(i)) continue;
       finalists[order[done / folds.size()]].refits.push_back(wave.model(i));
       ++trained;
     }
@@ -187,9 +187,9 @@ void FinalistTrainer::train_wave(std::span<Finalist> wave) {
     }
   }
   for (size_t done = 0; done < candidates.size() && !raised();) {
-    Wave part(context_, std::span(candidates).subspan(done), 1, *this);
+    const Wave part(context_, std::span(candidates).subspan(done), 1, *this);
     for (size_t i = 0; i < part.trials(); ++i, ++done) {
-      if (part.take_evaluation(i).state != engine::Evaluation::State::kComplete) continue;
+      if (!part.is_complete(i)) continue;
       owners[done]->models[candidates[done].fold] = part.model(i);
     }
   }

@@ -5,8 +5,9 @@
 namespace lockstep::studies {
 
 HeldOutEvents HeldOutEvents::of(const engine::Events& events) {
-  constexpr size_t kMaxEvents = 50000;
-  const size_t per_fold = affordable_events(events.target, kMaxEvents) / events.fold_count();
+  // Independence under a tight cut rests on the few background events beyond it.
+  const size_t wanted = events.target.independent_of.empty() ? 50000 : 200000;
+  const size_t per_fold = affordable_events(events.target, wanted) / events.fold_count();
   HeldOutEvents found;
   for (int fold = 0; fold < events.fold_count(); ++fold) {
     const engine::Sample all = events.validation_of(fold);

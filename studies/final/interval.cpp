@@ -136,7 +136,8 @@ std::optional<results::Interval> interval_of(const engine::MetricInfo& metric,
   constexpr double kRounding = 1e-7;  // The weights are float32.
   if (!are_enough(metric.name, events)) return std::nullopt;
   const bool ranks_each_class =
-      events.target.classes.size() > 2 && kernels::needs_ranking(engine::metric_named(metric.name));
+      events.target.classes.size() > 2 &&
+      kernels::needs_ranking(engine::find_metric(metric.name).value_or(kernels::kLogLoss));
   const size_t values =
       events.sample.size() * (ranks_each_class ? events.target.classes.size() : 1);
   const size_t replicates =

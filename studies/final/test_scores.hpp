@@ -9,20 +9,18 @@ namespace lockstep::studies {
 // Returns `wanted`, or fewer where many classes or targets would make the predictions slow.
 size_t affordable_events(const engine::Target& target, size_t wanted);
 
-// Returns the mean over the folds that have predictions. The best cuts, and the significances
-// there, come from all these folds' events together.
-engine::Metrics validation_metrics(const engine::Target& target,
-                                   std::span<const engine::Sample> held_out,
-                                   std::span<const engine::Predictions> predictions);
-// Returns the mean of one metric alone, which is quicker.
-double validation_score(const engine::Target& target, std::span<const engine::Sample> held_out,
-                        std::span<const engine::Predictions> predictions,
-                        const std::string& metric);
-
-// Fills in the test scores, at the cuts of the validation scores, and the objective's interval. If
-// predictions cannot measure the objective, the interval is that of the default objective.
+// Returns the test scores of a calibrated model's predictions, at the cuts of its validation
+// scores.
+engine::Metrics test_metrics(const Study& study, const engine::Predictions& predictions,
+                             const engine::Decision& decision, const engine::Metrics& validation);
+// Returns the interval of the objective, or of the default one if predictions cannot measure that.
+std::optional<results::Interval> test_interval(const Study& study,
+                                               const engine::Predictions& predictions,
+                                               const engine::Decision& decision,
+                                               const engine::Metrics& validation);
+// Fills in both.
 void score_test_events(const Study& study, const engine::Predictions& predictions,
-                       results::ModelScores& scores);
+                       const engine::Decision& decision, results::ModelScores& scores);
 
 // A Baseline has a linear model for each fold, fitted to as many events as take about a second.
 class Baseline {

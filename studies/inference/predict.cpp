@@ -9,6 +9,8 @@
 #include "results/store/database/database.hpp"
 #include "studies/dataset/convert.hpp"
 #include "studies/dataset/row_keys.hpp"
+#include "studies/dataset/targets.hpp"
+#include "studies/inference/hypothesis.hpp"
 #include "studies/stored/stored_study.hpp"
 
 namespace lockstep::studies {
@@ -74,18 +76,6 @@ void fix_numeric_types(const Table& features, io::ReadOptions& options) {
   }
 }
 
-Column::TextKind kind_of_labels(const results::StudyRecord& study) {
-  using enum Column::TextKind;
-  const Names targets = Json::parse(study.definition).at("data").value("target", Names());
-  const std::optional<io::ColumnSchema> schema =
-      targets.size() == 1 && study.edition() != engine::Edition::kFirst
-          ? io::schema_of(types_of(study), targets[0])
-          : std::nullopt;
-  if (!schema) return kUnknown;
-  if (schema->type == io::ColumnType::kBoolean) return kBooleans;
-  return schema->type == io::ColumnType::kNumber ? kNumbers : kWords;
-}
-
 // With a stop signal, the rows are predicted in slices.
 Table predict_until(const kernels::StopSignal* stop, const Table& features,
                     const std::function<Table(const Table&)>& predict) {
@@ -108,11 +98,11 @@ Table predict_until(const kernels::StopSignal* stop, const Table& features,
 }
 
 // Rows with equal features take their folds in turn.
-std::vector<int> folds_by_features(const std::vector<results::RowFold>& rows, const Table& features,
-                                   const std::string& path, const Warn& warn) {
+std::vector<int> folds_by_features(const std::vector<results::RowFold>& rows,
+                                   std::span<const uint64_t> fingerprints, const std::string& path,
+                                   const Warn& warn) {
   std::vector<results::RowFold> known = rows;
   std::ranges::stable_sort(known, {}, &results::RowFold::fingerprint);
-  const std::vector<uint64_t> fingerprints = fingerprint_rows(features);
   std::vector<uint32_t> turns(known.size());
   std::vector<bool> is_ambiguous(known.size());
   std::vector<int> folds;
@@ -155,8 +145,9 @@ class OutOfFold {
  public:
   // Throws InputError unless the study is cross-validated.
   OutOfFold(const results::StudyReader& reader, const engine::Model& model) {
-    const Json split =
-        Json::parse(reader.study().definition).at("data").value("split", Json::object());
+    const Json data = Json::parse(reader.study().definition).at("data");
+    const Json split = data.value("split", Json::object());
+    features_ = data.value("features", Json::array()).size();
     folds_ = split.value("folds", 0);
     if (folds_ == 0 || dynamic_cast<const engine::Ensemble*>(&model) == nullptr) {
       refuse(
@@ -174,8 +165,8 @@ class OutOfFold {
   // A row is known by its event number if the study was split by one, and else by its features.
   // All models predict a row that the study never trained on.
   Table predict(const engine::Ensemble& ensemble, const Table& features,
-                const io::RowSource& source, const io::ReadOptions& options,
-                const Warn& warn) const {
+                std::span<const double> levels, const io::RowSource& source,
+                const io::ReadOptions& options, const Warn& warn) const {
     std::vector<int> folds;
     if (event_number_) {
       for (const uint64_t number :
@@ -183,7 +174,9 @@ class OutOfFold {
         folds.push_back(static_cast<int>(number % folds_));
       }
     } else {
-      folds = folds_by_features(rows_, features, source.file->path(), warn);
+      folds =
+          folds_by_features(rows_, fingerprint_rows(std::span(features.columns).first(features_)),
+                            source.file->path(), warn);
     }
     std::set<int> served{engine::Ensemble::kAnyFold};
     for (const engine::Ensemble::Member& member : ensemble.members()) served.insert(member.fold);
@@ -194,11 +187,12 @@ class OutOfFold {
           "{}: every model has trained on {} of {}, so their predictions are left empty.",
           source.file->path(), with_commas(lost), counted(folds.size(), "row")));
     }
-    return ensemble.predict_by_fold(features, folds).table(ensemble.target());
+    return ensemble.predict_by_fold(features, folds, levels);
   }
 
  private:
   int folds_ = 0;
+  size_t features_ = 0;  // Further columns that the model reads do not tell rows apart.
   std::optional<std::string> event_number_;  // This names the column.
   std::vector<results::RowFold> rows_;       // These follow the files' order.
 };
@@ -216,25 +210,32 @@ Table predict_rows(const engine::Model& model, const results::StudyRecord& study
   }
   io::ReadOptions options = study_options(study);
   fix_numeric_types(features, options);
+  const Hypothesis hypothesis(study, request.parameters);
+  Names in_file = names_of(features.columns);
+  std::erase_if(in_file, [&](const std::string& name) { return hypothesis.gives(name); });
   const io::RowSource source{
-      open_with_overrides(request.data, request.overrides, options, names_of(features.columns))};
+      open_with_overrides(request.data, request.overrides, options, in_file)};
   const io::TableFile& file = *source.file;
-  check_positions(file, names_of(features.columns), study);
+  check_positions(file, in_file, study);
+  hypothesis.fill_in(requests, file);
   const Table table = io::read_rows({&source, 1}, requests, options, warn).table;
+  hypothesis.check(table, file);
   for (const std::string& warning : model.input_warnings(table)) warn(file.path() + ": " + warning);
   const engine::OnGpu placed(model, request.model.device, static_cast<double>(table.rows()), warn);
   const auto predict = [&](const Table& rows) {
     return request.quantiles.empty()
                ? placed->predict(rows)
-               : engine::model_as<engine::QuantilePredictor>(model).predict_quantiles(
+               : engine::model_as<engine::QuantilePredictor>(*placed).predict_quantiles(
                      rows, request.quantiles);
   };
-  Table predictions = out_of_fold != nullptr && request.quantiles.empty()
+  Table predictions = out_of_fold != nullptr
                           ? out_of_fold->predict(dynamic_cast<const engine::Ensemble&>(*placed),
-                                                 table, source, options, warn)
+                                                 table, request.quantiles, source, options, warn)
                           : predict_until(request.model.stop, table, predict);
   if (Column& first = predictions.columns.front(); first.is_text) {
-    first.text_kind = kind_of_labels(study);
+    first.text_kind = kind_of_labels(
+        study.edition(), Json::parse(study.definition).at("data").value("target", Names()),
+        types_of(study));
   }
   return with_kept_columns(std::move(predictions), source, request.kept, options);
 }

@@ -14,6 +14,7 @@ struct PredictRequest {
   bool out_of_fold = false;       // If set, only models that never saw a row predict it.
   Names kept;                     // These columns are copied in front of the predictions.
   std::vector<double> quantiles;  // These are levels between 0 and 1.
+  Names parameters;  // Each is NAME=VALUE, and stands in for a column of the signal's parameters.
 };
 
 // Returns a row of predictions for each row of the file. The study's types, data.missing and

@@ -90,12 +90,12 @@ std::unique_ptr<engine::Model> retrain(const results::StudyReader& reader,
       continue;
     }
     const std::string& objective = study.objective().name;
-    if (const double score = engine::value_of(evaluation.metrics, objective);
-        score != *trial.score) {
+    const double stored = engine::value_of(trial.metrics, objective);
+    if (const double score = engine::value_of(evaluation.metrics, objective); score != stored) {
       warn(fmt::format(
           "trial {} was trained again on {}, and its {} is {} where it was {} on {}. "
           "Only the same kind of device and version of lockstep repeat it exactly.",
-          trial.number, trainer->description(), objective, score, *trial.score, earlier_device));
+          trial.number, trainer->description(), objective, score, stored, earlier_device));
     }
     return engine::deserialise(engine::serialise(*wave.trial_model(0)));
   }

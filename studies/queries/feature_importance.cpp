@@ -73,6 +73,7 @@ std::vector<engine::Predictions> predict_replaced(
 
 bool is_made_of_networks(const engine::Model& model) {
   const auto* ensemble = dynamic_cast<const engine::Ensemble*>(&model);
+  if (engine::Calibration::of(model).independence) return false;
   return ensemble != nullptr ? is_made_of_networks(*ensemble->members().front().model)
                              : dynamic_cast<const engine::NetworkExport*>(&model) != nullptr;
 }
@@ -87,6 +88,7 @@ std::vector<double> scores_of_networks(const engine::Target& target, const HeldO
   const size_t values_in_row = std::max(target.classes.size(), target.columns.size()) + 1;
   const size_t at_once = std::max<size_t>(
       kMaxBytesAtOnce / (events.size() * values_in_row * sizeof(double)), host_threads());
+  const engine::Decision& decision = engine::Calibration::of(model).decision;
   std::vector<double> scores(count);
   for (size_t first = 0; first < count; first += at_once) {
     std::vector<engine::ColumnReplacer::Replacement> replacements(std::min(at_once, count - first));
@@ -96,7 +98,7 @@ std::vector<double> scores_of_networks(const engine::Target& target, const HeldO
     const std::vector<engine::Predictions> predictions =
         predict_replaced(parts, events.size(), replacements);
     in_parallel(replacements.size(), work, [&](size_t i) {
-      scores[first + i] = engine::Scorer(target, events, predictions[i]).score(metric);
+      scores[first + i] = engine::Scorer(target, events, predictions[i], decision).score(metric);
     });
   }
   return scores;
@@ -105,15 +107,16 @@ std::vector<double> scores_of_networks(const engine::Target& target, const HeldO
 std::vector<double> scores_of_any_model(const engine::Target& target, const HeldOut& held_out,
                                         const engine::Model& model, const std::string& metric,
                                         size_t count, const Shuffled& shuffled) {
+  const engine::Decision& decision = engine::Calibration::of(model).decision;
   std::vector<double> scores(count);
   in_parallel(count, count * held_out.events.size() * kWorkPerPrediction, [&](size_t index) {
     engine::ColumnReplacer::Replacement replacement = shuffled(index);
     HeldOut changed = held_out;
     changed.events.features.columns[replacement.feature] = std::move(replacement.values);
-    scores[index] =
-        target.task == engine::Task::kDensity
-            ? engine::value_of(model.score(std::move(changed.events)), metric)
-            : engine::Scorer(target, changed.events, changed.predict(model)).score(metric);
+    scores[index] = target.task == engine::Task::kDensity
+                        ? engine::value_of(model.score(std::move(changed.events)), metric)
+                        : engine::Scorer(target, changed.events, changed.predict(model), decision)
+                              .score(metric);
   });
   return scores;
 }

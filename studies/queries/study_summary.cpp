@@ -76,6 +76,11 @@ results::StudySummary full_summary(const results::StudyReader& reader) {
   if (!summary.best || family == nullptr) return summary;
   // Other families' models have no summary, and can be slow to load.
   if (family->spec().can.summaries) summary.findings = reader.final_model()->summary();
+  if (auto stored = family->spec().can.ensembles ? reader.model_diagnostics() : std::nullopt;
+      stored && stored->subject == summary.final_model()) {
+    summary.checks = std::move(stored->findings.json);
+    summary.findings.tables = std::move(stored->findings.tables);
+  }
   std::ranges::move(result_warnings(summary, *summary.best, *family),
                     std::back_inserter(summary.warnings));
   return summary;

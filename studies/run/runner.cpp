@@ -35,15 +35,19 @@ void check_stored(results::sqlite::Connection& db, const results::StudyRecord& r
 }
 
 // Scores the best trial on the test events, unless an ensemble or a final fit has replaced it, and
-// stores the final model's diagnostics.
+// stores the final model's diagnostics. The best trial of a regression first gets its intervals.
 void evaluate_result(const Study& study, ModelEvaluator& evaluator,
                      const results::StudyReader& reader, results::StudyWriter& writer,
                      const RunHooks& hooks) {
   results::StudySummary summary = reader.summary();
   const bool is_of_trial = !summary.final_evaluation && !summary.has_final_fit_model();
   if (!summary.best || (!is_of_trial && reader.model_diagnostics())) return;
-  const std::unique_ptr<engine::Model> model = reader.final_model();
+  std::shared_ptr<const engine::Model> model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
+  if (const auto calibrated = is_of_trial ? evaluator.with_intervals(model) : nullptr) {
+    model = calibrated;
+    writer.replace_model(summary.best->number, engine::serialise(*model));
+  }
   if (study.events.test.size() > 0 && is_of_trial) {
     summary.test = evaluator.score(*model, summary.best->metrics);
     TrialScorer(study, hooks.warn).flag_range(summary.test, "the test events");
@@ -141,6 +145,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
 std::unique_ptr<engine::Trainer> make_trainer(Study& study, kernels::Device& device,
                                               const engine::TrainerOptions& options) {
   engine::Events& events = study.events;
+  if (options.reports_predictions) study.validation_labels = events.validation_labels();
   try {
     return study.family->make_trainer({.target = events.target,
                                        .train = std::move(events.train),

@@ -4,6 +4,7 @@
 
 #include "base/system/parallel.hpp"
 #include "engine/models/ensemble.hpp"
+#include "studies/final/ensemble_selection.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -94,7 +95,35 @@ Wave::Wave(const RunContext& context, std::span<const engine::Candidate> candida
   }
 }
 
+// A trial that lacks a fold has failed, or has not begun.
+void Wave::score_on_host() {
+  const Study& study = context_.study;
+  context_.hooks.profile.enter(Phase::kFetching);
+  validations_.resize(trials());
+  const size_t work = predictions_.size() * study.validation_labels[0].size() * engine::kWorkPerRow;
+  in_parallel(trials(), work, [&](size_t trial) {
+    std::vector<engine::Predictions> folds(study.validation_labels.size());
+    for (size_t i = trial * folds_; i < (trial + 1) * folds_; ++i) {
+      if (predictions_[i].rows() == 0) return;
+      folds[candidates_[i].fold] = predictions_[i];
+    }
+    Validation& found = validations_[trial] =
+        validate(study, study.validation_labels, std::move(folds));
+    for (size_t k = 0, i = trial * folds_; k < folds_; ++k, ++i) {
+      const int fold = candidates_[i].fold;
+      engine::update_metrics(evaluations_[i].metrics, found.folds[k]);
+      predictions_[i] = std::move(found.predictions[fold]);
+      // An ensemble gains only from what a trial still knows once its scores are independent.
+      if (found.calibration.independence) {
+        evaluations_[i].held_out =
+            held_out_values(study.events.target, study.validation_labels[fold], predictions_[i]);
+      }
+    }
+  });
+}
+
 engine::Evaluation Wave::take_evaluation(size_t trial) {
+  if (validations_.empty() && context_.study.scores_on_host()) score_on_host();
   std::vector<engine::Evaluation> folds;
   folds.reserve(folds_);
   for (size_t i = 0; i < folds_; ++i) folds.push_back(std::move(evaluations_[trial * folds_ + i]));
@@ -105,19 +134,20 @@ engine::Evaluation Wave::take_evaluation(size_t trial) {
     if (is_cut_short && fold.state != State::kFailed) fold.state = State::kComplete;
   }
   engine::Evaluation merged = merge_folds(std::move(folds), context_.study.objective().name);
+  if (!validations_.empty()) engine::update_metrics(merged.metrics, validations_[trial].metrics);
   if (is_cut_short) merged.metrics.push_back({results::kCutShort, 1});
   return merged;
 }
 
 std::shared_ptr<const engine::Model> Wave::trial_model(size_t trial) const {
   const engine::Events& events = context_.study.events;
-  if (events.folds.count == 0) return model(trial);
+  if (events.folds.count == 0 && validations_.empty()) return model(trial);
   std::vector<engine::Ensemble::Member> members;
   for (size_t i = trial * folds_; i < (trial + 1) * folds_; ++i) {
     const int fold = candidates_[i].fold;
     members.push_back({model(i), events.folds.weight_of(fold), fold});
   }
-  return std::make_shared<engine::Ensemble>(events.target, std::move(members));
+  return std::make_shared<engine::Ensemble>(events.target, std::move(members), calibration(trial));
 }
 
 // Only the calling thread may use the device.
@@ -165,7 +195,10 @@ void Wave::train(size_t count, const kernels::StopSignal& stop) {
     population_->advance(1, context_.hooks.interrupt);
     found = population_->evaluate();
   }
-  std::ranges::move(found, std::back_inserter(evaluations_));
+  for (engine::Evaluation& evaluation : found) {
+    predictions_.push_back(std::exchange(evaluation.predictions, {}));
+    evaluations_.push_back(std::move(evaluation));
+  }
 }
 
 void Wave::offload() {

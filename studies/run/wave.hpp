@@ -1,6 +1,7 @@
 // A Wave is a set of candidates that train together. A trial has one for each scored fold.
 #pragma once
 
+#include "studies/final/validation.hpp"
 #include "studies/run/checkpoints.hpp"
 #include "studies/run/hooks.hpp"
 
@@ -27,23 +28,35 @@ class Wave {
   size_t trials() const { return evaluations_.size() / folds_; }
   // Call this once for each trial.
   engine::Evaluation take_evaluation(size_t trial);
-  // With cross-validation, a trial's model is an ensemble of its folds' models.
+  // With cross-validation or a calibration, a trial's model is an ensemble of its folds' models. A
+  // calibration comes from take_evaluation.
   std::shared_ptr<const engine::Model> trial_model(size_t trial) const;
+  engine::Calibration calibration(size_t trial) const {
+    return validations_.empty() ? engine::Calibration() : validations_[trial].calibration;
+  }
   std::vector<std::vector<uint8_t>> stored_models(std::span<const size_t> trials) const;
 
-  // These two take the index of a candidate, not of a trial.
+  // These take the index of a candidate, not of a trial.
+  bool is_complete(size_t index) const {
+    return evaluations_[index].state == engine::Evaluation::State::kComplete;
+  }
+  // After take_evaluation, they are calibrated.
+  const engine::Predictions& predictions(size_t index) const { return predictions_[index]; }
   engine::Snapshot save(size_t index) const;
   std::shared_ptr<const engine::Model> model(size_t index) const;
 
  private:
   void train(size_t count, const kernels::StopSignal& stop);
   void offload();
+  void score_on_host();
 
   const RunContext& context_;
   std::span<const engine::Candidate> candidates_;
   size_t folds_;
   bool cuts_short_;
   std::vector<engine::Evaluation> evaluations_;
+  std::vector<engine::Predictions> predictions_;  // They are moved out of the evaluations.
+  std::vector<Validation> validations_;           // [trial], if the host has scored them
   // If a trial's folds do not fit on the device together, the first ones wait here.
   std::vector<std::pair<engine::Snapshot, std::shared_ptr<const engine::Model>>> offloaded_;
   std::unique_ptr<engine::Population> population_;  // This holds the candidates after those.

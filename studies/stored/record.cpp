@@ -10,8 +10,8 @@ namespace lockstep::studies {
 namespace {
 
 Json objective_json(const Study& study) {
-  return study.objectives.size() == 1 ? Json(study.objective().name)
-                                      : Json(names_of(study.objectives));
+  const Names names = names_of(study.named_objectives());
+  return names.size() == 1 ? Json(names.front()) : Json(names);
 }
 
 void add_own_sections(const engine::FamilySpec& spec, Json& json) {
@@ -37,6 +37,11 @@ Json identity_json(const Study& study) {
             {"objective", objective_json(study)}};
   const bool is_first_edition = study.data.edition == engine::Edition::kFirst;
   if (!is_first_edition) json["edition"] = study.data.edition;
+  if (study.own_metric) {
+    const bool minimises = study.objective().direction == engine::Direction::kMinimise;
+    json["metric"] = (minimises ? "the lowest " : "the highest ") + study.objective().name;
+  }
+  if (study.data.independent_of) json["data.independent_of"] = study.events.target.independent_of;
   if (study.events.target.cuts.enabled) json["physics"] = physics_json(study.events.target.cuts);
   add_regression(study, json);
   for (const search::Parameter& setting : study.spec().settings) {

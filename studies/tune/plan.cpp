@@ -18,6 +18,7 @@ constexpr const char* kOrigin = "tune";
 constexpr int kFolds = 5;
 constexpr size_t kMaxRowsForFolds = 200000;  // Past this, one validation sample is as good.
 constexpr double kValidationRows = 20000;
+constexpr double kValidationRowsForIndependence = 200000;
 // Scoring takes time for each class of each row, so these two bound rows * classes.
 constexpr size_t kMaxValuesForFolds = 25000000;
 constexpr double kValidationValues = 5000000;
@@ -104,6 +105,9 @@ TunePlan::TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& 
 }
 
 Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
+  if (request_.is_for_tmva && !raw_.target.independent_of.empty()) {
+    refuse("--for tmva: TMVA cannot make scores independent of a column. Export cpp or onnx.");
+  }
   if (request_.is_for_tmva) check_features_for_tmva(raw_.all.features);
   suggest_split();
   Json space = Json::object();
@@ -119,6 +123,7 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   suggest_search(study, device);
   apply_overrides();
   read_plan(root_, study, warn);
+  if (request_.metric) use_own_metric(*request_.metric, study);
   if (request_.is_for_tmva && study.events.target.regression.is_positive) {
     refuse("--for tmva: TMVA cannot keep predictions positive. Take the objective rmse or mae.");
   }
@@ -172,8 +177,11 @@ void TunePlan::suggest_split() {
                              ? 1
                              : std::max<size_t>(raw_.target.classes.size(), 1);
   if (rows > kMaxRowsForFolds || rows * classes > kMaxValuesForFolds) {
-    const double wanted =
-        std::min(kValidationRows, kValidationValues / static_cast<double>(classes));
+    const double enough =
+        raw_.target.independent_of.empty()
+            ? kValidationRows
+            : std::min(kValidationRowsForIndependence, static_cast<double>(rows) / 4);
+    const double wanted = std::min(enough, kValidationValues / static_cast<double>(classes));
     const double percent = std::ceil(100 * wanted / static_cast<double>(rows));
     suggest("data.split.validation", percent / 100);
   } else {

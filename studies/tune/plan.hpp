@@ -19,6 +19,7 @@ struct TuneRequest {
   std::optional<int64_t> trials;
   Names overrides;  // Each is KEY=VALUE, and wins over everything else.
   bool is_for_tmva = false;
+  std::optional<OwnMetric> metric;
 };
 
 // Returns the request as a study file, before anything is known of its table.

@@ -48,6 +48,17 @@ final: {finalists: 1, seeds: 1, ensemble: 2}
 space: {hidden: [2], scaling: robust, epochs: 1, dropout: {min: 0, max: 0.3, step: 0.1}}
 search: {method: grid, points: 3, trials: 1}
 )",
+          R"(data:
+  path: {path: events.csv, cross_section: 2, sum_of_weights: w, parameters: {m: 3}}
+  luminosity: 10
+  target: kind
+  signal: q
+  features: [y]
+  independent_of: x
+  parameters: [m]
+space: {hidden: [2], epochs: 1, planing: 1}
+objective: [f1, ams]
+)",
           R"(model: bnn
 data: {path: events.csv, target: x, features: [y], split: {time: id}}
 space: {hidden: [], prior_scales: inferred, step_size: 0.05, leapfrog_steps: 2}

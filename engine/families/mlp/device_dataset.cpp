@@ -2,7 +2,8 @@
 
 #include "base/system/parallel.hpp"
 #include "base/text/byte_size.hpp"
-#include "engine/families/shared_parameters.hpp"
+#include "engine/families/mlp/parameters.hpp"
+#include "engine/preprocessing/planing.hpp"
 #include "kernels/common/random/shuffle.hpp"
 
 namespace lockstep::engine::mlp {
@@ -33,7 +34,8 @@ std::vector<size_t> sampled_rows(size_t count, double fraction, uint64_t seed) {
 }  // namespace
 
 DatasetKey DatasetKey::of(const Candidate& candidate) {
-  return {preprocessing_of(candidate.config), candidate.fold, candidate.event_fraction};
+  return {preprocessing_of(candidate.config), candidate.fold, candidate.event_fraction,
+          candidate.config.given<double>("planing").value_or(kPlaning)};
 }
 
 using enum DeviceSample::Kept;
@@ -63,10 +65,11 @@ DatasetCache::DatasetCache(Events events, CachingAllocator& allocator,
       edition_(options.edition),
       prototype_(prototype),
       has_one_key_(events_.folds.count == 0 && !options.samples_events && !options.refits &&
-                   std::ranges::none_of(options.varying, is_preprocessing)),
+                   std::ranges::none_of(options.varying, is_preprocessing) &&
+                   !contains(options.varying, "planing")),
       budget_(4 *
               std::min(allocator.free_memory() / 16, allocator.device().properties().wave_bytes)) {
-  build({preprocessing_of(options.first)});
+  build(DatasetKey::of({options.first}));
 }
 
 void DatasetCache::encode_ahead(std::span<const Candidate> candidates) {
@@ -160,6 +163,11 @@ EncodedEvents DatasetCache::encode(const DatasetKey& key) {
   Sample validation =
       has_one_key_ ? std::move(events_.validation) : events_.validation_of(key.fold);
   EncodedEvents encoded{fit_encoding(key, train)};
+  if (!events_.target.independent_of.empty()) {
+    const Planing planing(events_.target, train, key.planing);
+    planing.apply(train);
+    planing.apply(validation);
+  }
   if (key.events < 1) {
     train = train.select(sampled_rows(train.size(), key.events, seed_));
   }

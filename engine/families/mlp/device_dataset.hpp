@@ -16,6 +16,7 @@ struct DatasetKey {
   PreprocessingOptions preprocessing;
   int fold = 0;
   double events = 1;  // It is a fraction of the fold's training events.
+  double planing = 0;
 
   static DatasetKey of(const Candidate& candidate);
   bool operator==(const DatasetKey&) const = default;

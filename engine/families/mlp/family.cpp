@@ -17,7 +17,9 @@ std::vector<search::Parameter> declare_settings() {
        .choices = {"objective", "loss"},
        .help =
            "What picks the epoch whose weights a trial keeps, and what `patience` watches. "
-           "For classes, `loss` is `log_loss`, which varies less by chance than a rank or a cut."}};
+           "For classes, `loss` is `log_loss`, which varies less by chance than a rank or a cut. "
+           "It also stands in for an objective that needs a [threshold](classification.md) or "
+           "`data.independent_of`."}};
 }
 
 std::vector<MetricInfo> declare_metrics(Task task) {

@@ -147,7 +147,7 @@ Metrics MlpModel::score(Sample sample) const {
   const Target& target = encoding_.target;
   return name_scores(
       target, kernels::cpu::score_on_host(encoded.view(), found, encoding_.ranking_keys(found),
-                                          target.cuts));
+                                          target.kernel_cuts()));
 }
 
 std::vector<float> MlpModel::outputs(std::span<const float> inputs) const {

@@ -55,6 +55,11 @@ std::vector<search::Parameter> optional_parameters() {
         .adjustable = true,
         .help = "A factor on the learning rate of the gains, frequencies, phases and categories' "
                 "vectors."},
+       {.name = "planing",
+        .default_value = kPlaning,
+        .limits = {0, 1},
+        .help = "Under `data.independent_of`, how far training reweights the signal and the "
+                "background to one distribution of that column."},
        {.name = "weight_average",
         .default_value = 0.0,
         .limits = {0, kMaxEpochs},

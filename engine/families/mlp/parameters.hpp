@@ -6,6 +6,8 @@
 
 namespace lockstep::engine::mlp {
 
+constexpr double kPlaning = 0.5;  // This is the default strength.
+
 constexpr const char* kFamilyName = "mlp";
 
 std::vector<search::Parameter> declare_parameters(Task task);

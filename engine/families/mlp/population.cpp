@@ -11,6 +11,7 @@
 
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/families/mlp/model.hpp"
+#include "engine/families/mlp/validation_outputs.hpp"
 
 namespace lockstep::engine::mlp {
 namespace {
@@ -91,9 +92,10 @@ kernels::Key key_of(kernels::Key key, const Candidate& candidate) {
 
 class MlpPopulation final : public Population {
  public:
-  MlpPopulation(CachingAllocator& allocator, uint64_t seed, std::span<const Candidate> candidates,
-                std::span<const DatasetPointer> datasets)
-      : allocator_(allocator), device_(allocator.device()) {
+  MlpPopulation(CachingAllocator& allocator, const PopulationOptions& options,
+                std::span<const Candidate> candidates, std::span<const DatasetPointer> datasets)
+      : allocator_(allocator), device_(allocator.device()), options_(options) {
+    const uint64_t seed = options.seed;
     for (size_t i = 0; i < candidates.size(); ++i) {
       const Architecture architecture = architecture_of(*datasets[i], candidates[i].config);
       std::string error = training_error(candidates[i].config, architecture);
@@ -113,7 +115,8 @@ class MlpPopulation final : public Population {
         if (candidates[i].snapshot.empty()) {
           fresh.push_back(job_of(i));
         } else {
-          restore(job_of(i), candidates[i].snapshot, candidates[i].restarts);
+          members_[i].first_epoch =
+              1 + restore(job_of(i), candidates[i].snapshot, candidates[i].restarts);
         }
       }
       kernels.initialise(fresh);
@@ -140,9 +143,11 @@ class MlpPopulation final : public Population {
         const CurvePoint* curve = &curves[jobs_[member.job].curve - curves_];
         Evaluation& found =
             evaluations.emplace_back(evaluate_member(member, progress[member.job], curve));
-        if (member.dataset->problem().reports_outputs && !found.metrics.empty()) {
-          found.held_out = held_out_of(member);
-        }
+        if (found.metrics.empty() || !member.dataset->problem().reports_outputs) continue;
+        const ValidationOutputs outputs(device_, *member.dataset, jobs_[member.job],
+                                        progress[member.job].best_epoch >= member.first_epoch);
+        if (options_.reports_held_out) found.held_out = outputs.held_out();
+        if (options_.reports_predictions) found.predictions = outputs.predictions();
       } else {
         evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.error});
       }
@@ -179,7 +184,8 @@ class MlpPopulation final : public Population {
     Architecture architecture;
     std::string error;  // If this is not empty, the member has no job.
     size_t job = 0;
-    int pause = 0;  // It pauses after this epoch.
+    int pause = 0;        // It pauses after this epoch.
+    int first_epoch = 1;  // Any earlier ones ran before its snapshot was taken.
   };
 
   const MlpJob& job_of(size_t index) const {
@@ -261,27 +267,6 @@ class MlpPopulation final : public Population {
     return values;
   }
 
-  // Scoring has left each event's logit, or its classes' log probabilities.
-  std::vector<float> held_out_of(const Member& member) const {
-    const kernels::EventView& events = member.dataset->problem().validation;
-    const size_t count = events.count;
-    const size_t width = events.output_count;
-    const auto outputs = download<float>(jobs_[member.job].best_outputs, count * width);
-    std::vector<float> values = download<float>(events.targets, count * events.target_count);
-    for (size_t i = 0; i < values.size(); ++i) {
-      const float target = values[i];
-      if (events.head == kernels::Head::kRegression) {
-        const double unit = member.dataset->encoding().output_scaling(i % width).unit;
-        values[i] = static_cast<float>((outputs[i] - target) * unit);
-      } else if (events.head == kernels::Head::kBinary) {
-        values[i] = 1 / (1 + std::exp(target == 1 ? -outputs[i] : outputs[i]));
-      } else {
-        values[i] = std::exp(outputs[i * width + static_cast<size_t>(target)]);
-      }
-    }
-    return values;
-  }
-
   // Calls visit(device address, bytes) for each part of a snapshot.
   template <class Visit>
   static void for_each_part(const MlpJob& job, const MlpProgress& progress, Visit visit) {
@@ -297,7 +282,8 @@ class MlpPopulation final : public Population {
     return total;
   }
 
-  void restore(const MlpJob& job, Snapshot snapshot, bool restarts) const {
+  // Returns the epochs that are done.
+  int restore(const MlpJob& job, Snapshot snapshot, bool restarts) const {
     MlpProgress progress{};
     std::memcpy(&progress, snapshot.data(), std::min(sizeof progress, snapshot.size()));
     if (progress.epoch > job.config.epochs || snapshot.size() != snapshot_bytes(job, progress)) {
@@ -318,6 +304,7 @@ class MlpPopulation final : public Population {
       device_.upload(part, from, bytes);
       from += bytes;
     });
+    return progress.epoch;
   }
 
   static Evaluation evaluate_member(const Member& member, const MlpProgress& progress,
@@ -361,6 +348,7 @@ class MlpPopulation final : public Population {
 
   CachingAllocator& allocator_;
   kernels::Device& device_;
+  PopulationOptions options_;
   std::vector<Member> members_;
   std::vector<MlpJob> jobs_;
   std::vector<kernels::MlpJobGroup> job_groups_;
@@ -389,10 +377,11 @@ KernelChoice choose_kernel(const DeviceDataset& dataset, const search::Config& c
           static_cast<size_t>(dataset.kernels().networks_per_team(job))};
 }
 
-std::unique_ptr<Population> make_population(CachingAllocator& allocator, uint64_t seed,
+std::unique_ptr<Population> make_population(CachingAllocator& allocator,
+                                            const PopulationOptions& options,
                                             std::span<const Candidate> candidates,
                                             std::span<const DatasetPointer> datasets) {
-  return std::make_unique<MlpPopulation>(allocator, seed, candidates, datasets);
+  return std::make_unique<MlpPopulation>(allocator, options, candidates, datasets);
 }
 
 }  // namespace lockstep::engine::mlp

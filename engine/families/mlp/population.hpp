@@ -14,8 +14,15 @@ struct Footprint {
 Footprint footprint(const DeviceDataset& dataset, const search::Config& config);
 KernelChoice choose_kernel(const DeviceDataset& dataset, const search::Config& config);
 
+// These are as in TrainerOptions.
+struct PopulationOptions {
+  uint64_t seed;
+  bool reports_held_out, reports_predictions;
+};
+
 // There is a dataset for each candidate.
-std::unique_ptr<Population> make_population(CachingAllocator& allocator, uint64_t seed,
+std::unique_ptr<Population> make_population(CachingAllocator& allocator,
+                                            const PopulationOptions& options,
                                             std::span<const Candidate> candidates,
                                             std::span<const DatasetPointer> datasets);
 

@@ -11,21 +11,32 @@ namespace {
 // The host keeps a copy of every curve of a wave.
 constexpr size_t kMaxCurveBytes = size_t{256} << 20;
 
+// The kernels know no threshold but one half, no cut among several classes, and no independence.
+bool is_measured_by_kernels(const Target& target, const TrainerOptions& options) {
+  const std::optional<kernels::Metric> metric = find_metric(options.objective);
+  if (!metric || !target.independent_of.empty()) return false;
+  if (metric == kernels::kAccuracy || metric == kernels::kBalancedAccuracy) {
+    return options.edition == Edition::kFirst || !options.reports_predictions;
+  }
+  return metric < kernels::kSignalEfficiency || target.is_binary();
+}
+
 kernels::Metric epoch_metric(const Target& target, const TrainerOptions& options) {
   const search::Value* choice = options.settings.find("best_epoch_by");
   const bool by_loss = choice != nullptr && *choice == search::Value("loss");
-  return by_loss ? loss_metric(target) : metric_named(options.objective);
+  return by_loss || !is_measured_by_kernels(target, options) ? loss_metric(target)
+                                                             : metric_named(options.objective);
 }
 
 class MlpTrainer final : public Trainer {
  public:
   MlpTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
       : device_(device),
-        seed_(options.seed),
+        options_{options.seed, options.reports_held_out, options.reports_predictions},
         prototype_{.objective = epoch_metric(events.target, options),
                    .mixed_precision = chooses_mixed_precision(device, options),
-                   .cuts = events.target.cuts,
-                   .reports_outputs = options.reports_held_out},
+                   .cuts = events.target.kernel_cuts(),
+                   .reports_outputs = options.reports_held_out || options.reports_predictions},
         allocator_(device),
         datasets_(std::move(events), allocator_, options, prototype_) {}
 
@@ -73,7 +84,7 @@ class MlpTrainer final : public Trainer {
     for (const Candidate& candidate : candidates) {
       datasets.push_back(datasets_.get(DatasetKey::of(candidate)));
     }
-    return make_population(allocator_, seed_, candidates, datasets);
+    return make_population(allocator_, options_, candidates, datasets);
   }
 
  private:
@@ -122,7 +133,7 @@ class MlpTrainer final : public Trainer {
   }
 
   kernels::Device& device_;
-  uint64_t seed_;
+  PopulationOptions options_;
   kernels::MlpProblem prototype_;  // It has everything but the events.
   CachingAllocator allocator_;
   DatasetCache datasets_;

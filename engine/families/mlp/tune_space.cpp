@@ -225,6 +225,7 @@ TuneSpace tune_space(const Events& events, const TuneOptions& options) {
   if (has_few && events.target.task == Task::kClassification) {
     space["label_smoothing"] = std::round(2e4 / static_cast<double>(shape.events + 2)) / 1e4;
   }
+  if (!events.target.independent_of.empty()) space["planing"] = {1, 0.5, 0};
   if (options.for_tmva) {
     // TMVA has neither embeddings nor ranks, and can clip its inputs only with more layers of relu.
     space["activation"] = "relu";

@@ -106,12 +106,12 @@ void inspect_weights(const engine::Sample& train, const Warn& warn) {
 
 // Where training rows seldom repeat, others should seldom repeat them.
 bool repeats_training(const engine::Sample& train, const engine::Sample& other) {
-  std::vector<uint64_t> seen = fingerprint_rows(train.features);
+  std::vector<uint64_t> seen = fingerprint_rows(train.features.columns);
   std::ranges::sort(seen);
   seen.erase(std::ranges::unique(seen).begin(), seen.end());
-  const size_t repeats = std::ranges::count_if(fingerprint_rows(other.features), [&](uint64_t row) {
-    return std::ranges::binary_search(seen, row);
-  });
+  const size_t repeats =
+      std::ranges::count_if(fingerprint_rows(other.features.columns),
+                            [&](uint64_t row) { return std::ranges::binary_search(seen, row); });
   return 10 * seen.size() >= 9 * train.size() && 2 * repeats > other.size();
 }
 

@@ -51,8 +51,9 @@ search: {trials: 1}
 )");
   workspace.run();
   const std::string bytes = workspace.query("SELECT model FROM models").at(0);
-  const std::shared_ptr<const engine::Model> model =
+  const std::shared_ptr<const engine::Model> with_intervals =
       engine::deserialise(std::vector<uint8_t>(bytes.begin(), bytes.end()));
+  const auto model = dynamic_cast<const engine::Ensemble&>(*with_intervals).members().at(0).model;
   const engine::Events events = workspace.load().events;
   const engine::Ensemble three(events.target, {{model}, {model}, {model}});
   Json json = three.json();

@@ -1,4 +1,4 @@
-// These tests check what `export` refuses and warns of. consumers_test.py checks what it writes.
+// These tests check what `export` refuses and warns of. The Python tests check its files.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"

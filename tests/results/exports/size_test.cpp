@@ -52,7 +52,7 @@ INSTANTIATE_TEST_SUITE_P(, ExportSizes, testing::Values(fastest_backends().back(
 TEST_P(ExportSizes, AnotherPreprocessingRepeatsNoLevelsOrStatistics) {
   const engine::Ensemble one = ensemble_of({"standard"});
   const engine::Ensemble two = ensemble_of({"standard", "robust"});
-  const results::ExportedModel exported(one);
+  const results::ExportedModel exported(one, {});
   const engine::Preprocessing& preprocessing = exported.groups.front().encoding.preprocessing;
   ASSERT_NE(preprocessing.statistics, nullptr);
   // The smallest table has an int32 for each level, which is more than a network's operators take.

@@ -73,6 +73,29 @@ TEST_F(Regressions, CountsKeepTheirMeanAndNeverGoNegative) {
   }
 }
 
+// The mean is flat, so only the features can tell the widths apart. A 90% interval of a normal
+// distribution is 3.29 deviations wide.
+TEST_F(Regressions, IntervalsAreAsWideAsEachRowsNoise) {
+  with_target([&](double x) { return (0.2 + 2 * x) * random_.normal(); }, 20000);
+  predictions_under("noise", {});
+  const Table found = studies::predict_file({.database = workspace_.path("study.db"),
+                                             .data = workspace_.path("new.csv"),
+                                             .quantiles = {0.05, 0.95}},
+                                            workspace_.collect_warnings());
+  for (const auto& [row, deviation] : {std::pair(0, 0.7), std::pair(1, 1.7)}) {
+    EXPECT_NEAR(found.column("q0.95").numbers[row] - found.column("q0.05").numbers[row],
+                3.29 * deviation, 0.5 * deviation);
+  }
+}
+
+TEST_F(Regressions, ATrialThatHasGainedIntervalsStillJoinsAnEnsemble) {
+  with_target([&](double x) { return x + 0.1 * random_.normal(); });
+  const Names keys{"space={hidden: [4], epochs: 3}", "final={seeds: 2}"};
+  workspace_.run({keys[0]});
+  EXPECT_EQ(workspace_.run(keys).test.at(0).value,
+            workspace_.run(keys, "whole.db").test.at(0).value);
+}
+
 TEST_F(Regressions, AStoredStudyReloadsWithItsGoal) {
   with_target([&](double) { return exponential(); }, 100);
   const results::StudyRecord record =

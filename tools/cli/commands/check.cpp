@@ -18,7 +18,7 @@ constexpr double kMaxExactCount = 1e15;
 void print_samples(const engine::Target& target, const Json& events, bool weighted) {
   std::vector<Names> rows{{"", "train", "validation", "test"}, {"events"}};
   for (const std::string& name : target.classes) {
-    const bool is_signal = target.is_binary() && name == target.classes[target.signal];
+    const bool is_signal = target.has_signal() && name == target.classes[target.signal];
     rows.push_back({"class " + name + (is_signal ? " (signal)" : "")});
   }
   for (const char* part : {"train", "validation", "test"}) {

@@ -55,7 +55,7 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::optional<std::string> only;
   Names moved_data;
   bool out_of_fold = false;
-  Names kept_columns, quantiles;
+  Names kept_columns, quantiles, parameters;
 
   std::optional<std::string> source_database, weight;
   Names columns, cuts;
@@ -68,6 +68,8 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   std::string precision = "auto";
 
   studies::ModelChoice model() const { return {trial, moved_data, device, encoding}; }
+  // Throws InputError unless the quantiles are distinct levels.
+  std::vector<double> levels() const;
 };
 
 // Parses the arguments and runs the command. It is defined in parser/command_line.cpp.

@@ -28,9 +28,12 @@ ExportResult export_requested(const Arguments& arguments) {
       wants_draws ? result_with_draws({db, arguments.study}) : arguments.result);
   const std::string path = arguments.output.value_or("");
   protect_events(path, "export", arguments.moved_data);
+  if (!arguments.quantiles.empty() && !contains({"onnx", "cpp"}, format)) {
+    refuse("--quantiles: only the formats onnx and cpp give them.");
+  }
   if (!contains(trial_formats(), format)) {
     return export_model_file(*studies::chosen_model(reader, arguments.model(), print_warning),
-                             reader.study(), format, path, print_warning);
+                             reader.study(), format, path, arguments.levels(), print_warning);
   }
   if (arguments.trial || arguments.result) {
     refuse("{}: --format {} holds all trials. Leave the flag out.",

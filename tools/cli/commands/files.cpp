@@ -38,19 +38,6 @@ int output_table(const Table& table, const Arguments& arguments) {
   return kSuccess;
 }
 
-std::vector<double> levels_of(const Names& texts) {
-  std::vector<double> levels;
-  for (const std::string& text : texts) {
-    const double level = parse_number(text).value_or(0);
-    if (!search::Limits{0, 1, true, true}.admit(level)) {
-      refuse("--quantiles: expected a number above 0 and below 1, but found {}.", quote(text));
-    }
-    if (std::ranges::count(levels, level) > 0) refuse("--quantiles: {} is given twice.", level);
-    levels.push_back(level);
-  }
-  return levels;
-}
-
 // `database` holds the study that the command uses, if any.
 void protect_sources(const Arguments& arguments, std::string_view result,
                      const std::optional<std::string>& database = std::nullopt) {
@@ -84,6 +71,19 @@ Table generated_events(const Arguments& arguments) {
 
 }  // namespace
 
+std::vector<double> Arguments::levels() const {
+  std::vector<double> levels;
+  for (const std::string& text : quantiles) {
+    const double level = parse_number(text).value_or(0);
+    if (!search::Limits{0, 1, true, true}.admit(level)) {
+      refuse("--quantiles: expected a number above 0 and below 1, but found {}.", quote(text));
+    }
+    if (std::ranges::count(levels, level) > 0) refuse("--quantiles: {} is given twice.", level);
+    levels.push_back(level);
+  }
+  return levels;
+}
+
 int predict(const Arguments& arguments) {
   protect_sources(arguments, "predictions", arguments.database);
   studies::ModelChoice model = arguments.model();
@@ -97,7 +97,8 @@ int predict(const Arguments& arguments) {
                                         .overrides = arguments.overrides,
                                         .out_of_fold = arguments.out_of_fold,
                                         .kept = arguments.kept_columns,
-                                        .quantiles = levels_of(arguments.quantiles)};
+                                        .quantiles = arguments.levels(),
+                                        .parameters = arguments.parameters};
   return output_table(studies::predict_file(request, print_warning), arguments);
 }
 

@@ -23,8 +23,8 @@ std::string describe_task(const engine::Target& target) {
   if (target.regression.is_positive) text += ", with predictions that are never negative";
   if (target.task == engine::Task::kRegression) return text;
   text += " into " + join(target.classes, kNamesShown);
-  return target.is_binary() ? text + ", with " + target.classes[target.signal] + " as the signal"
-                            : text;
+  return target.has_signal() ? text + ", with " + target.classes[target.signal] + " as the signal"
+                             : text;
 }
 
 std::string describe_split(const studies::Study& study) {
@@ -65,6 +65,12 @@ void print_data_summary(const studies::Study& study) {
   constexpr std::array kTopics{"Numbers:", "Categories:", "Dates:", "Booleans:", "Left out:"};
   for (const auto& [type, names] : by_type) {
     print_line(kTopics.at(static_cast<size_t>(type)), join(names, kNamesShown));
+  }
+  Names parameters;
+  for (const Node& parameter : study.data.parameters) parameters.push_back(parameter.text);
+  print_line("Parameters:", join(parameters));
+  if (const std::string& column = study.events.target.independent_of; !column.empty()) {
+    print_line("Scores:", "independent of " + column + " in the background");
   }
   print_line("Missing in:", join(with_gaps, kNamesShown));
   const bool has_file_weights = !study.data.balance_classes && study.events.train.is_weighted();

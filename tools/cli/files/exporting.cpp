@@ -1,5 +1,6 @@
 #include "tools/cli/files/exporting.hpp"
 
+#include "engine/calibration/calibration.hpp"
 #include "results/exports/model_files.hpp"
 #include "results/exports/optuna.hpp"
 #include "studies/stored/stored_study.hpp"
@@ -18,18 +19,25 @@ ExportResult export_draws(const engine::Model& model, const std::string& path) {
                       counted(chains.front().rows(), "draw"), join(files, kFilesShown))};
 }
 
-std::string network_file(const engine::Model& model, const results::MissingValues& missing,
+std::string network_file(const engine::Model& model, const results::ExportOptions& options,
                          const std::string& format, const std::filesystem::path& path,
                          const Warn& warn) {
-  if (format == "onnx") return results::onnx_file(model, missing, warn);
-  if (format == "tmva") return results::tmva_weight_file(model, missing, warn);
-  return results::cpp_header(model, missing, path.stem().string());
+  if (format == "onnx") return results::onnx_file(model, options, warn);
+  if (format == "tmva") return results::tmva_weight_file(model, options, warn);
+  return results::cpp_header(model, options, path.stem().string());
 }
 
 ExportResult export_networks(const engine::Model& model, const results::StudyRecord& study,
-                             const std::string& format, const std::string& path, const Warn& warn) {
-  const std::string content =
-      network_file(model, studies::missing_values_of(study), format, path, warn);
+                             const std::string& format, const std::string& path,
+                             std::vector<double> levels, const Warn& warn) {
+  if (levels.empty() && format != "tmva" && engine::Calibration::of(model).intervals) {
+    levels = {0.05, 0.95};
+  }
+  const Json split = Json::parse(study.definition).at("data").value("split", Json::object());
+  const results::ExportOptions options{
+      studies::missing_values_of(study), std::move(levels),
+      split.contains("event_number") ? split.value("folds", 0) : 0};
+  const std::string content = network_file(model, options, format, path, warn);
   save_text(path, content);
   const size_t networks =
       engine::count_networks(engine::model_as<engine::NetworkExport>(model).networks());
@@ -49,14 +57,14 @@ const Names& trial_formats() {
 
 ExportResult export_model_file(const engine::Model& model, const results::StudyRecord& study,
                                const std::string& format, const std::string& path,
-                               const Warn& warn) {
+                               const std::vector<double>& levels, const Warn& warn) {
   const Names formats{"onnx", "cpp", "tmva", "stan-csv"};
   if (!contains(formats, format)) {
     refuse("a model has no format {}. {}", quote(format), suggest(format, formats));
   }
   protect_events(path, "export", studies::files_of(study));
   return format == "stan-csv" ? export_draws(model, path)
-                              : export_networks(model, study, format, path, warn);
+                              : export_networks(model, study, format, path, levels, warn);
 }
 
 ExportResult export_trials(const results::StudyReader& reader, const std::string& format,

@@ -17,9 +17,10 @@ struct ExportResult {
 
 const Names& trial_formats();
 
+// Without `levels`, a model with intervals gives the ends of its 90% interval.
 ExportResult export_model_file(const engine::Model& model, const results::StudyRecord& study,
                                const std::string& format, const std::string& path,
-                               const Warn& warn);
+                               const std::vector<double>& levels, const Warn& warn);
 ExportResult export_trials(const results::StudyReader& reader, const std::string& format,
                            const std::string& path);
 

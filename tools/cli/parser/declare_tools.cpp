@@ -15,7 +15,9 @@ void CommandLine::declare_model_commands() {
   add_list(predict_command, "--keep", "COLS", arguments_.kept_columns,
            "Copy these columns to the output");
   add_list(predict_command, "--quantiles", "LEVELS", arguments_.quantiles,
-           "Add a Bayesian model's quantiles, such as 0.05,0.95");
+           "Add these quantiles of a regression or a Bayesian model, such as 0.05,0.95");
+  add_list(predict_command, "--parameters", "NAME=VALUES", arguments_.parameters,
+           "Test every row for a signal with these parameters, as in mass=500");
   add_output(predict_command);
   add_overrides(predict_command, kReadingHelp);
 
@@ -26,6 +28,8 @@ void CommandLine::declare_model_commands() {
       ->check(CLI::IsMember({"onnx", "cpp", "tmva", "stan-csv", "optuna", "csv"}))
       ->required();
   add_value(export_command, "-o,--output", "FILE", arguments_.output, "The file")->required();
+  add_list(export_command, "--quantiles", "LEVELS", arguments_.quantiles,
+           "The quantiles that a regression gives (default: 0.05,0.95)");
   add_model_choice(export_command);
 }
 

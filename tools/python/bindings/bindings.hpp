@@ -54,6 +54,7 @@ class CallContext final : public kernels::StopSignal {
 py::str text_of(const std::string& bytes);
 
 void bind_tables(py::module_& module);
+void bind_metric(py::module_& module);
 void bind_runs(py::module_& module);
 void bind_queries(py::module_& module);
 

@@ -68,6 +68,7 @@ PYBIND11_MODULE(_core, module) {
         return texts;
       });
   bind_tables(module);
+  bind_metric(module);
   bind_runs(module);
   bind_queries(module);
 }

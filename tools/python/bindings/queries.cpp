@@ -90,6 +90,7 @@ StoredModel get_model(const results::StudyReader& reader, const studies::ModelCh
 }
 
 Table predict_out_of_fold(const StoredStudy& study, const std::string& data, const Names& overrides,
+                          const std::vector<double>& quantiles, const Names& parameters,
                           const engine::DeviceChoice& device, CallContext& context) {
   return studies::predict_file({.database = study.database,
                                 .data = data,
@@ -97,7 +98,9 @@ Table predict_out_of_fold(const StoredStudy& study, const std::string& data, con
                                 .result = study.result,
                                 .model = {.device = device},
                                 .overrides = overrides,
-                                .out_of_fold = true},
+                                .out_of_fold = true,
+                                .quantiles = quantiles,
+                                .parameters = parameters},
                                context.warn());
 }
 
@@ -121,13 +124,14 @@ void bind_model(py::module_& module) {
       .def(
           "predict",
           [](const StoredModel& stored, const std::string& data, const Names& overrides,
-             const std::vector<double>& quantiles, const engine::DeviceChoice& device,
-             CallContext& context) {
+             const std::vector<double>& quantiles, const Names& parameters,
+             const engine::DeviceChoice& device, CallContext& context) {
             return studies::predict_with(*stored.model, stored.study,
                                          {.data = data,
                                           .model = {.device = device, .stop = &context},
                                           .overrides = overrides,
-                                          .quantiles = quantiles},
+                                          .quantiles = quantiles,
+                                          .parameters = parameters},
                                          context.warn());
           },
           WithoutGil())
@@ -140,10 +144,11 @@ void bind_model(py::module_& module) {
       .def(
           "export",
           [](const StoredModel& stored, const std::string& format,
-             const std::filesystem::path& path, CallContext& context) {
-            return dump(
-                cli::export_model_file(*stored.model, stored.study, format, path, context.warn())
-                    .json);
+             const std::filesystem::path& path, const std::vector<double>& quantiles,
+             CallContext& context) {
+            return dump(cli::export_model_file(*stored.model, stored.study, format, path, quantiles,
+                                               context.warn())
+                            .json);
           },
           WithoutGil());
 }

@@ -24,6 +24,7 @@ struct StudySource {
   std::optional<fs::path> file;
   std::string json;
   Names overrides;
+  std::optional<studies::OwnMetric> metric;
 
   Node root() const {
     return studies::with_overrides(
@@ -62,6 +63,7 @@ RunOutcome run_source(const StudySource& source, const fs::path& database,
   const Node root = source.root();
   studies::StartedStudy start = studies::start_study(
       root, name, studies::ResumeState::of(database, root, name), device, profile, context.warn());
+  if (source.metric) studies::use_own_metric(*source.metric, start.study);
   return run_to_completion(start, database, shows_progress, context, profile);
 }
 
@@ -72,12 +74,13 @@ class TuneCall {
  public:
   TuneCall(std::string data, std::optional<double> seconds, std::optional<int64_t> trials,
            const std::vector<Keyword>& keywords, bool is_for_tmva, Names overrides,
-           std::optional<fs::path> study_file)
+           std::optional<fs::path> study_file, std::optional<studies::OwnMetric> metric)
       : request_{.data = std::move(data),
                  .seconds = seconds,
                  .trials = trials,
                  .overrides = std::move(overrides),
-                 .is_for_tmva = is_for_tmva},
+                 .is_for_tmva = is_for_tmva,
+                 .metric = std::move(metric)},
         study_file_(std::move(study_file)) {
     for (const auto& [key, name, values] : keywords) request_.flags.push_back({key, name, values});
   }
@@ -120,30 +123,37 @@ class TuneCall {
   std::optional<fs::path> study_file_;
 };
 
-Table evaluate_json(studies::Evaluator& evaluator, const std::string& json, CallContext& context) {
+// Returns the trials and their predictions.
+std::pair<Table, Table> evaluate_json(studies::Evaluator& evaluator, const std::string& json,
+                                      CallContext& context) {
   std::vector<Node> configs;
   for (const Json& config : Json::parse(json)) {
     configs.push_back(studies::node_from(config, fmt::format("configuration {}", configs.size())));
   }
-  return results::TrialTable::of(evaluator.evaluate(configs, context, context.warn())).table;
+  auto [trials, predictions] = evaluator.evaluate(configs, context, context.warn());
+  return {results::TrialTable::of(trials).table, std::move(predictions)};
 }
 
 }  // namespace
 
 void bind_runs(py::module_& module) {
   py::class_<StudySource>(module, "Source")
-      .def(py::init<std::optional<fs::path>, std::string, Names>());
+      .def(py::init<std::optional<fs::path>, std::string, Names,
+                    std::optional<studies::OwnMetric>>());
   module.def("run", &run_source, WithoutGil());
   py::class_<TuneCall>(module, "TuneCall")
       .def(py::init<std::string, std::optional<double>, std::optional<int64_t>,
-                    const std::vector<Keyword>&, bool, Names, std::optional<fs::path>>())
+                    const std::vector<Keyword>&, bool, Names, std::optional<fs::path>,
+                    std::optional<studies::OwnMetric>>())
       .def("plan", &TuneCall::plan, WithoutGil())
       .def("run", &TuneCall::run, WithoutGil());
   py::class_<studies::Evaluator>(module, "Evaluator").def("evaluate", &evaluate_json, WithoutGil());
   module.def(
       "open_evaluator",
-      [](const StudySource& source, const engine::DeviceChoice& device, CallContext& context) {
-        return std::make_unique<studies::Evaluator>(source.root(), device, context.warn());
+      [](const StudySource& source, const engine::DeviceChoice& device, bool reports_predictions,
+         CallContext& context) {
+        return std::make_unique<studies::Evaluator>(source.root(), device, source.metric,
+                                                    reports_predictions, context.warn());
       },
       WithoutGil());
 }

@@ -10,6 +10,7 @@ from ._core import InputError
 if TYPE_CHECKING:
     from ._bayesian import BayesianNetClassifier, BayesianNetRegressor
     from ._evaluate import Evaluator, evaluate
+    from ._metric import Metric
     from ._mixture import GaussianMixtureSearch
     from ._model import Model
     from ._networks import LockstepClassifier, LockstepRegressor
@@ -26,6 +27,7 @@ __all__ = [
     "LockstepClassifier",
     "LockstepRegressor",
     "LockstepWarning",
+    "Metric",
     "Model",
     "Report",
     "Study",
@@ -36,7 +38,16 @@ __all__ = [
 ]
 
 # pandas and scikit-learn take a second to import, which the command should not wait for.
-_MODULES = ("_model", "_study", "_running", "_evaluate", "_networks", "_bayesian", "_mixture")
+_MODULES = (
+    "_metric",
+    "_model",
+    "_study",
+    "_running",
+    "_evaluate",
+    "_networks",
+    "_bayesian",
+    "_mixture",
+)
 
 if not TYPE_CHECKING:
 

@@ -4,7 +4,7 @@ import json
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from . import _core
 from ._core import InputError
+from ._metric import MetricLike, core_metric
 from ._tables import Data, columns_of, targets_of_pair
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -19,6 +20,7 @@ Keys: TypeAlias = Mapping[str, Any]
 
 _MAX_THREADS = 4096
 _KEYS_OF_SAMPLE = {"path", "tree", "weight", "scale", "cut", "labels"}
+_KEYS_OF_SAMPLE |= {"cross_section", "sum_of_weights", "parameters"}
 
 
 def whole_number(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
@@ -80,6 +82,23 @@ def encoding_key(encoding: str | None) -> Keys:
     return {} if encoding is None else {"data.encoding": encoding}
 
 
+def levels_of(quantiles: Sequence[float]) -> list[float]:
+    levels = [float(level) for level in quantiles]
+    if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
+        raise InputError(
+            f"quantiles: expected distinct numbers above 0 and below 1, but found {levels}."
+        )
+    return levels
+
+
+def assignments_of(parameters: Mapping[str, float] | None) -> list[str]:
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(
+            f'parameters: expected a dict such as {{"mass": 500}}, but found {parameters!r}.'
+        )
+    return [f"{name}={value}" for name, value in (parameters or {}).items()]
+
+
 def database_of(path: Path) -> Path:
     if not isinstance(path, str | os.PathLike) or path == ":memory:":
         raise InputError(f"database: expected a file's name, but found {path!r}.")
@@ -125,7 +144,11 @@ class TableRegistry(ExitStack):
         return registered
 
     def source_of(
-        self, study: Keys | Path, data: Data | None, overrides: Keys | None
+        self,
+        study: Keys | Path,
+        data: Data | None,
+        overrides: Keys | None,
+        metric: MetricLike | None,
     ) -> _core.Source:
         changes = as_overrides(overrides)
         if data is not None:
@@ -133,11 +156,11 @@ class TableRegistry(ExitStack):
         if isinstance(data, tuple):
             changes = as_overrides({"data.target": targets_of_pair(data)}) + changes
         if isinstance(study, str | os.PathLike):
-            return _core.Source(study, "", changes)
+            return _core.Source(study, "", changes, core_metric(metric))
         if not isinstance(study, Mapping):
             raise InputError(
                 f"expected a study as a dict or a file, but found a {type(study).__name__}."
             )
         if isinstance(study.get("data"), Mapping):
             study = {**study, "data": self._register_section(study["data"])}
-        return _core.Source(None, as_json(study), changes)
+        return _core.Source(None, as_json(study), changes, core_metric(metric))

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import Keys, Path
-from ._core import InputError
 from ._estimator import Classifier, Regressor, Supervised
 
 
@@ -62,11 +61,3 @@ class BayesianNetRegressor(Regressor, _Sampler):
         found = self._predictions(X)
         mean = self._for_each_target(found, "prediction")
         return (mean, self._for_each_target(found, "sd")) if return_std else mean
-
-    def predict_quantiles(self, X: ArrayLike, quantiles: Sequence[float]) -> NDArray[np.float64]:
-        """Returns the quantiles of the predictive distribution, along the last axis."""
-        if np.size(quantiles) == 0:
-            raise InputError("quantiles: expected at least one.")
-        found = self._predictions(X, quantiles)
-        stems = dict.fromkeys(name.split("_")[0] for name in found if name.startswith("q"))
-        return np.stack([self._for_each_target(found, stem) for stem in stems], axis=-1)

@@ -28,6 +28,7 @@ def _with_keywords(message: str) -> str:
     flags += (
         "|quantile|time|folds|seconds|trials|encoding|device-memory|device|write-study|for tmva"
     )
+    flags += "|independent-of|parameters|event-number|quantiles"
     return re.sub(
         rf'"[^"]*"|(?<![\w-])--({flags})(?![\w-])',
         lambda found: re.sub("[- ]", "_", found[1]) + "=" if found[1] else found[0],

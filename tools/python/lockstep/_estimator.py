@@ -3,7 +3,7 @@
 import numbers
 import re
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -206,9 +206,9 @@ class Classifier(ClassifierMixin, Supervised):
         )  # They were float32.
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Returns the most probable class."""
-        indices = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[indices])
+        """Returns the most probable class, or the one that the objective's threshold gives."""
+        names = self._predictions(X)["prediction"].astype(str)
+        return np.asarray(self.classes_[pd.Index(self._class_names).get_indexer(names)])
 
 
 class Regressor(RegressorMixin, Supervised):
@@ -232,3 +232,11 @@ class Regressor(RegressorMixin, Supervised):
         names = [f"{stem}_{name}" for name in self._target_names]
         values = np.array(found[names if len(names) > 1 else [stem]], np.float64)
         return values.reshape(-1, *self._target_shape)
+
+    def predict_quantiles(self, X: ArrayLike, quantiles: Sequence[float]) -> NDArray[np.float64]:
+        """Returns the quantiles of the predictive distribution, along the last axis."""
+        if np.size(quantiles) == 0:
+            raise InputError("quantiles: expected at least one.")
+        found = self._predictions(X, quantiles)
+        stems = dict.fromkeys(name.split("_")[0] for name in found if name.startswith("q"))
+        return np.stack([self._for_each_target(found, stem) for stem in stems], axis=-1)

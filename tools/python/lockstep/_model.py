@@ -1,15 +1,23 @@
 """This module defines Model, which applies and exports a trained model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from . import _core
-from ._arguments import Path, TableRegistry, as_overrides, device_of, encoding_key, whole_number
+from ._arguments import (
+    Path,
+    TableRegistry,
+    as_overrides,
+    assignments_of,
+    device_of,
+    encoding_key,
+    levels_of,
+    whole_number,
+)
 from ._calls import call
-from ._core import InputError
 from ._tables import Data, frame_of, predictions_of
 
 
@@ -34,19 +42,18 @@ class Model:
         data: Data,
         *,
         quantiles: Sequence[float] = (),
+        parameters: Mapping[str, float] | None = None,
         encoding: str | None = None,
         device: str = "auto",
     ) -> pd.DataFrame:
         """Returns the columns of `lockstep predict`, and keeps a DataFrame's index."""
-        levels = [float(level) for level in quantiles]
-        if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
-            raise InputError(
-                f"quantiles: expected distinct numbers above 0 and below 1, but found {levels}."
-            )
+        levels, values = levels_of(quantiles), assignments_of(parameters)
         with TableRegistry() as registry:
             path, keys = registry.path_of(data), as_overrides(encoding_key(encoding))
             chosen = device_of(device, None)
-            table = call(lambda context: self._core.predict(path, keys, levels, chosen, context))
+            table = call(
+                lambda context: self._core.predict(path, keys, levels, values, chosen, context)
+            )
         return predictions_of(table, data)
 
     def generate(self, events: int, *, seed: int = 0) -> pd.DataFrame:
@@ -54,9 +61,11 @@ class Model:
         count = whole_number("events", events, 1, 10**8)
         return frame_of(self._core.generate(count, whole_number("seed", seed, 0, 2**63 - 1)))
 
-    def export(self, format: str, path: Path) -> list[str]:
+    def export(self, format: str, path: Path, *, quantiles: Sequence[float] = ()) -> list[str]:
         """Writes it as "onnx", "cpp", "tmva" or "stan-csv", and returns the files' names."""
-        written = call(lambda context: self._core.export(format, path, context))
+        written = call(
+            lambda context: self._core.export(format, path, levels_of(quantiles), context)
+        )
         return list(json.loads(written)["files"])
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 
 from ._arguments import Keys, Path
 from ._estimator import Classifier, Regressor, Supervised
+from ._metric import MetricLike
 
 
 class _Search(Supervised):
@@ -17,7 +18,7 @@ class _Search(Supervised):
         seconds: float | None = None,
         trials: int | None = None,
         space: Keys | None = None,
-        objective: str | None = None,
+        objective: str | MetricLike | None = None,
         overrides: Keys | None = None,
         device: str = "auto",
         threads: int | None = None,
@@ -41,9 +42,7 @@ class _Search(Supervised):
 
     def _plan(self) -> tuple[dict[str, Any], dict[str, Any]]:
         keys = {f"space.{name}": values for name, values in (self.space or {}).items()}
-        if self.objective is not None:
-            keys["objective"] = self.objective
-        return keys, {"seconds": self.seconds, "trials": self.trials}
+        return keys, {"seconds": self.seconds, "trials": self.trials, "objective": self.objective}
 
 
 class LockstepClassifier(Classifier, _Search):

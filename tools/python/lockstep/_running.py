@@ -22,6 +22,7 @@ from ._arguments import (
 )
 from ._calls import call
 from ._core import InputError
+from ._metric import Metric, MetricLike, core_metric
 from ._study import Study
 from ._tables import Data, name_of, targets_of_pair
 
@@ -41,6 +42,7 @@ def run(
     study: Keys | Path,
     data: Data | None = None,
     *,
+    metric: MetricLike | None = None,
     database: Path = "lockstep.db",
     name: str | None = None,
     overrides: Keys | None = None,
@@ -53,13 +55,14 @@ def run(
     """Runs a study or resumes it, as `lockstep run` does.
 
     `study` is a study file, or a dict with the same keys. `data` replaces data.path.
+    A `metric` of your own ranks the trials in place of the study's objective.
     `overrides` changes dotted keys, as in {"search.trials": 32}. After Ctrl-C the trials that have
     ended are stored, and the same call goes on from there.
     """
     database, chosen = database_of(database), device_of(device, threads, device_memory)
     with TableRegistry() as registry:
         keys = {**_not_none(name=name), **(overrides or {}), **encoding_key(encoding)}
-        source = registry.source_of(study, data, keys)
+        source = registry.source_of(study, data, keys, metric)
         stored = call(lambda context: _core.run(source, database, chosen, progress, context))
     return Study(database, *stored)
 
@@ -76,13 +79,17 @@ def tune(
     labels: Path | None = None,
     ignore: _Columns | None = None,
     spectators: _Columns | None = None,
+    independent_of: str | None = None,
+    parameters: _Columns | None = None,
     categorical: _Columns | None = None,
     types: Mapping[str, str] | None = None,
-    objective: str | Sequence[str] | None = None,
+    objective: str | Sequence[str] | MetricLike | None = None,
+    metric: MetricLike | None = None,
     quantile: float | None = None,
     test: float | Data | None = None,
     group: str | None = None,
     time: str | None = None,
+    event_number: str | None = None,
     shuffle: bool | None = None,
     folds: int | None = None,
     ensemble: int | None = None,
@@ -106,9 +113,14 @@ def tune(
 
     The keywords are that command's flags. `test` is a fraction of the rows, or a table. It returns
     a Study or, under `dry_run`, a dict of the study that it would run and of its events.
+    A `metric` of your own ranks the trials, while `objective` still chooses the loss.
     """
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"seconds: expected a number above 0, but found {seconds!r}.")
+    if callable(objective) or isinstance(objective, Metric):
+        if metric is not None:
+            raise InputError("objective and metric are both functions. Give one of them.")
+        objective, metric = None, objective
     count = None if trials is None else whole_number("trials", trials, 1, 10**8)
     database, chosen = database_of(database), device_of(device, threads, device_memory)
     if target is None and isinstance(data, tuple):
@@ -128,6 +140,8 @@ def tune(
             ("data.labels", "labels", labels),
             ("data.ignore", "ignore", ignore),
             ("data.spectators", "spectators", spectators),
+            ("data.independent_of", "independent_of", independent_of),
+            ("data.parameters", "parameters", parameters),
             ("data.categorical", "categorical", categorical),
             (
                 "data.types",
@@ -140,13 +154,16 @@ def tune(
             ("data.split.test", "test", None if is_table else test),
             ("data.split.group", "group", group),
             ("data.split.time", "time", time),
+            ("data.split.event_number", "event_number", event_number),
             ("data.split.shuffle", "shuffle", None if shuffle is None else str(shuffle).lower()),
             ("data.split.folds", "folds", folds),
             ("final.ensemble", "ensemble", ensemble),
             ("seed", "seed", seed),
         ]
         keywords = [_keyword(*one) for one in given if one[-1] is not None]
-        request = _core.TuneCall(path, seconds, count, keywords, for_tmva, changes, write_study)
+        request = _core.TuneCall(
+            path, seconds, count, keywords, for_tmva, changes, write_study, core_metric(metric)
+        )
         if dry_run:
             return json.loads(call(lambda context: request.plan(chosen, context)))
         stored = call(lambda context: request.run(database, chosen, progress, profile, context))

@@ -3,6 +3,7 @@
 import html
 import json
 import pathlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,9 +14,11 @@ from ._arguments import (
     Path,
     TableRegistry,
     as_overrides,
+    assignments_of,
     database_of,
     device_of,
     encoding_key,
+    levels_of,
     whole_number,
 )
 from ._calls import call, warn
@@ -126,17 +129,24 @@ class Study:
         data: Data,
         *,
         out_of_fold: bool = False,
+        quantiles: Sequence[float] = (),
+        parameters: Mapping[str, float] | None = None,
         encoding: str | None = None,
         device: str = "auto",
     ) -> pd.DataFrame:
         """Applies the final model or, with `out_of_fold`, its networks that never saw the row."""
         if not out_of_fold:
-            return self.model().predict(data, encoding=encoding, device=device)
+            return self.model().predict(
+                data, quantiles=quantiles, parameters=parameters, encoding=encoding, device=device
+            )
+        levels, values = levels_of(quantiles), assignments_of(parameters)
         with TableRegistry() as registry:
             path, keys = registry.path_of(data), as_overrides(encoding_key(encoding))
             chosen = device_of(device, None)
             table = call(
-                lambda context: self._core.predict_out_of_fold(path, keys, chosen, context)
+                lambda context: self._core.predict_out_of_fold(
+                    path, keys, levels, values, chosen, context
+                )
             )
         return predictions_of(table, data)
 
@@ -169,10 +179,10 @@ class Study:
         """Returns the report, and also writes it if a path is given."""
         return Report(self._core.report(path))
 
-    def export(self, format: str, path: Path) -> list[str]:
+    def export(self, format: str, path: Path, *, quantiles: Sequence[float] = ()) -> list[str]:
         """Writes the trials as "optuna" or "csv", or else the final model as Model.export does."""
         if format not in _core.trial_formats():
-            return self.model().export(format, path)
+            return self.model().export(format, path, quantiles=quantiles)
         return list(json.loads(self._core.export_trials(format, path))["files"])
 
     def __repr__(self) -> str:

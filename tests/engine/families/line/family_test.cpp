@@ -46,10 +46,11 @@ TEST_F(LineFamily, IsSearchedStoredAndAppliedToNewEvents) {
   EXPECT_NEAR(prediction_at_one(), 3, 1e-3);
 }
 
+// Only one model is kept, since a trial that was once the best has gained intervals.
 TEST_F(LineFamily, ResumesWithTheTrialsOfAnUnbrokenRun) {
-  run({"search.trials=5"});
-  run({});
-  run({}, "whole.db");
+  run({"search.keep_models=1", "search.trials=5"});
+  run({"search.keep_models=1"});
+  run({"search.keep_models=1"}, "whole.db");
   EXPECT_EQ(workspace_.history(), workspace_.history("whole.db"));
 }
 

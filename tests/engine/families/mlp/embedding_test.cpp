@@ -146,7 +146,8 @@ TEST_P(Embeddings, ReportedHeldOutValuesAreThoseOfTheModel) {
   for (const int classes : {0, 2, 3}) {
     const engine::Events events = make_events({.classes = classes, .validation = 40});
     engine::TrainerOptions options{.objective = classes == 0 ? "rmse" : "auc",
-                                   .reports_held_out = true};
+                                   .reports_held_out = true,
+                                   .reports_predictions = true};
     options.settings.set("precision", GetParam().precision);
     const auto trainer = engine::create_family("mlp")->make_trainer(events, *device_, options);
     const auto population =
@@ -161,8 +162,11 @@ TEST_P(Embeddings, ReportedHeldOutValuesAreThoseOfTheModel) {
           classes == 0 ? predicted.values[e] - target
                        : predicted.values[e * classes + static_cast<size_t>(target)]));
     }
-    EXPECT_THAT(population->evaluate()[0].held_out,
-                testing::Pointwise(testing::FloatNear(is_mixed() ? 2e-3 : 1e-5), expected));
+    const engine::Evaluation reported = population->evaluate()[0];
+    const float margin = is_mixed() ? 2e-3F : 1e-5F;
+    EXPECT_THAT(reported.held_out, testing::Pointwise(testing::FloatNear(margin), expected));
+    EXPECT_THAT(reported.predictions.values,
+                testing::Pointwise(testing::DoubleNear(margin), predicted.values));
   }
 }
 

@@ -130,9 +130,9 @@ TEST_P(Layerwise, OnlyTheFoldsWithManyRowsArePredictedOnTheGpu) {
             ensemble.predictions(events.validation.features).values);
   EXPECT_EQ(device_->used_memory(), memory);
   EXPECT_THAT(
-      dynamic_cast<const engine::Ensemble&>(*placed).predict_by_fold(features, folds).values,
+      dynamic_cast<const engine::Ensemble&>(*placed).mean_predictions(features, folds).values,
       testing::Pointwise(testing::NanSensitiveDoubleNear(1e-6),
-                         ensemble.predict_by_fold(features, folds).values));
+                         ensemble.mean_predictions(features, folds).values));
   EXPECT_GT(device_->used_memory(), memory);
   limit_host_threads(0);
 }

@@ -169,7 +169,7 @@ TEST_P(Scoring, EveryObjectivePicksItsBestEpochAndMatchesTheModel) {
     const auto family = engine::create_family("mlp");
     for (const engine::MetricInfo& objective : family->spec().of(events.target.task).metrics) {
       if (objective.direction == engine::Direction::kNone || objective.is_cost ||
-          objective.needs_cuts ||
+          objective.needs_cuts || !engine::find_metric(objective.name) ||
           (engine::loss_for(objective.name) >= kernels::LossKind::kQuantile &&
            !problem.regression.is_positive)) {
         continue;
