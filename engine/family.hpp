@@ -61,7 +61,10 @@ struct TuneOptions {
   search::Config settings;
   Json given;  // The user has set these keys of the space.
   kernels::DeviceProperties device;
-  bool for_tmva = false;  // If set, TMVA's MLP must be able to express the model.
+  bool for_tmva = false;          // If set, TMVA's MLP must be able to express the model.
+  bool is_amount = false;         // If set, no prediction should be negative.
+  bool has_budget = false;        // The user has given seconds or trials.
+  std::optional<double> seconds;  // The search and the final fit have this time, if it is limited.
 };
 
 struct TrialSize {
@@ -71,9 +74,8 @@ struct TrialSize {
 
 struct TuneSpace {
   Json keys;  // These are `space`, any presets and any settings, as a study file has them.
-  std::vector<TrialSize> sizes;  // The smallest comes first.
-  // If the space is one trial that tunes itself, this names the key that sets its length.
-  std::string length_key;
+  // The smallest comes first. Without any, the keys plan the search and share out its time too.
+  std::vector<TrialSize> sizes;
 };
 
 // A family has this optional interface if `lockstep tune` can choose its space.

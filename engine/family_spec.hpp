@@ -40,6 +40,7 @@ struct Capabilities {
   bool pbt = false;              // A candidate can go on from another's snapshot.
   bool checkpoints = false;      // Its runs are long, so the runner stores their snapshots.
   bool partial_trials = false;   // A candidate that is stopped after any step has a usable model.
+  bool positive = false;         // A regression can keep its predictions positive.
   bool summaries = false;        // Model::summary returns tables.
 };
 

@@ -38,6 +38,8 @@ class Model {
   }
   // Returns warnings about cells unlike those that it was trained on.
   virtual Names input_warnings(const Table& /*features*/) const { return {}; }
+  // Returns what everyone who uses it must be told, such as that its chains have not mixed.
+  virtual Names warnings() const { return {}; }
   virtual Metrics score(Sample sample) const = 0;
   virtual ModelSummary summary() const { return {}; }
   // Returns its family's own plots, given events that it was trained on and others. Either sample

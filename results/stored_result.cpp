@@ -38,6 +38,15 @@ StoredResult StoredResult::read(int64_t number, std::string_view kind, const Jso
     const FinalFit& final_fit = result.final_fit.emplace(FinalFit::from_json(report));
     result.draws = static_cast<size_t>(draws_of(final_fit, definition));
     result.budget = static_cast<double>(result.draws) + toys_of(final_fit);
+    // A longer fit may spend its time on a larger network, and so make fewer draws.
+    if (const double seconds = Json::parse(final_fit.settings).value("sampler.final.seconds", 0.0);
+        seconds > 0) {
+      constexpr double kDrawsPerSecond = 1000;
+      result.budget = kDrawsPerSecond * seconds;
+      const double draws = engine::value_of(final_fit.metrics, "gradients") /
+                           engine::value_of(final_fit.metrics, "leapfrog_steps");
+      result.draws = draws > 0 ? std::llround(draws) : 0;
+    }
   }
   return result;
 }

@@ -64,7 +64,7 @@ Evaluation ChainGroup::evaluate() const {
   const Mixing mixing = sampling_->mixing();
   const Chains& chains = sampling_->chains();
   Evaluation evaluation{.state = sampling_->drawn() >= pause() ? kPaused : kUnfinished,
-                        .reason = failure_of(mixing, chains),
+                        .reason = failure_of(mixing, chains, plan_.stuck_fraction),
                         .metrics = sampler_metrics(mixing, chains, plan_.sampler.target_acceptance),
                         .curves = {{"log_density"}, {"acceptance"}},
                         .seconds = sampling_->seconds};

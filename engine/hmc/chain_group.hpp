@@ -16,6 +16,7 @@ class ChainGroup {
     int dimension;
     int target = 0;             // It is passed on as kernels::ChainJob::target.
     double pause_fraction = 1;  // It pauses after this fraction of its draws.
+    double stuck_fraction = 0;  // It fails if more than this fraction of its chains are stuck.
   };
 
   explicit ChainGroup(Plan plan) : plan_(std::move(plan)) {}
@@ -37,10 +38,13 @@ class ChainGroup {
   // Throws std::invalid_argument if it has too few draws for a model.
   const Sampling& sampling() const;
 
- private:
   bool can_diagnose() const {
     return sampling_ && sampling_->drawn() >= sampling_->min_draws_to_diagnose();
   }
+  // It is then complete with the draws that it has, which must be enough to diagnose.
+  void end_early() { sampling_->pause_at(plan_.sampling.draws = sampling_->drawn()); }
+
+ private:
   int pause() const;
   ChainTask task(ChainPhase& phase) const {
     return {&phase, plan_.target, static_cast<double>(plan_.dimension)};

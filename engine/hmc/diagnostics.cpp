@@ -30,6 +30,27 @@ bool is_constant(std::span<const double> values) {
   return std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end();
 }
 
+// A group's variance is that between its chains' means, plus the mean of that within them.
+double nested_r_hat(std::span<const double> draws, size_t chains) {
+  const size_t groups = chains < 8 ? 2 : 4;
+  const size_t each = chains / groups;
+  const size_t length = draws.size() / chains;
+  if (each == 0) return NAN;
+  Values group_means(groups);
+  double within = 0;
+  for (size_t group = 0; group < groups; ++group) {
+    Values means(each);
+    for (size_t i = 0; i < each; ++i) {
+      const auto chain = draws.subspan((group * each + i) * length, length);
+      means[i] = mean_of(chain);
+      within += variance_of(chain) / static_cast<double>(each);
+    }
+    if (each > 1) within += variance_of(means);
+    group_means[group] = mean_of(means);
+  }
+  return std::sqrt(1 + variance_of(group_means) * static_cast<double>(groups) / within);
+}
+
 // Each chain is split in two. The middle draw of an odd number is left out.
 struct Halves {
   size_t length;
@@ -149,6 +170,7 @@ Values in_order(std::span<const double> values) {
 
 Diagnostics diagnose(std::span<const double> draws, size_t chains) {
   Diagnostics found{mean_of(draws), std::sqrt(variance_of(draws)), HUGE_VAL, 0, 0, HUGE_VAL};
+  found.nested_r_hat = nested_r_hat(draws, chains);
   const size_t length = draws.size() / chains;
   if (length < kMinDraws || !std::isfinite(found.sd)) return found;
   for (size_t start = 0; start < draws.size(); start += length) {

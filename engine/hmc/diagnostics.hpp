@@ -17,6 +17,8 @@ struct Diagnostics {
   double mc_error;  // It is the Monte Carlo standard error of the mean.
   // This is the bulk ESS with each chain centred on its own mean, as if all were in one mode.
   double ess_within;
+  // This compares up to four groups of chains (Margossian et al., 2024). It is NaN for one chain.
+  double nested_r_hat;
 };
 
 // `draws` is [chain][draw]. A constant chain gives an ESS of 0, and an infinite R-hat and error.

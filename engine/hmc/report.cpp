@@ -99,6 +99,9 @@ std::vector<MetricInfo> declare_metrics() {
       {"r_hat", kNone,
        "Rank-normalised split R-hat: the worst among the log density and the probes: a network's "
        "predictions at some events, or a fit's parameters."},
+      {"nested_r_hat", kNone,
+       "The worst nested R-hat among those, which compares up to four groups of the chains."},
+      {"stuck_chains", kNone, "The chains that moved in fewer than 1 of 20 draws."},
       {"ess_bulk", kNone, "The lowest bulk effective sample size among those."},
       {"ess_tail", kNone, "The lowest tail effective sample size among those."},
       {"mc_error", kNone,
@@ -119,6 +122,8 @@ Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double targe
           {"acceptance", mixing.acceptance},
           {"divergences", static_cast<double>(mixing.divergences)},
           {"r_hat", mixing.r_hat()},
+          {"nested_r_hat", mixing.nested_r_hat()},
+          {"stuck_chains", static_cast<double>(mixing.stuck_chains)},
           {"ess_bulk", mixing.ess_bulk()},
           {"ess_tail", mixing.ess_tail()},
           {"mc_error", error},
@@ -127,8 +132,8 @@ Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double targe
           {"gradients", gradients}};
 }
 
-std::string failure_of(const Mixing& mixing, const Chains& chains) {
-  if (mixing.stuck_chains == 0) return {};
+std::string failure_of(const Mixing& mixing, const Chains& chains, double stuck_fraction) {
+  if (mixing.stuck_chains <= stuck_fraction * chains.count) return {};
   const Trajectory& trajectory = chains.trajectory;
   const std::string cause =
       trajectory.mixes_step_sizes
@@ -154,6 +159,11 @@ Names mixing_warnings(const Metrics& metrics, std::string_view simpler) {
         "The chains have barely mixed: their draws are worth only {:.0f} independent ones. Take "
         "more draws.",
         lowest));
+  }
+  if (const double stuck = value_of(metrics, "stuck_chains"); stuck > 0) {
+    warnings.push_back(
+        fmt::format("{} stuck, and gave little more than one draw. Take a longer warm-up.",
+                    counted(static_cast<size_t>(stuck), "chain was", "chains were")));
   }
   if (const double divergences = value_of(metrics, "divergences"); divergences > 0) {
     warnings.push_back(fmt::format(

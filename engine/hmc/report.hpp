@@ -14,8 +14,9 @@ constexpr int kDrawsToCompare = 100;
 
 std::vector<MetricInfo> declare_metrics();
 Metrics sampler_metrics(const Mixing& mixing, const Chains& chains, double target_acceptance);
-// Returns why the chains cannot represent a posterior at all, or an empty string.
-std::string failure_of(const Mixing& mixing, const Chains& chains);
+// Returns why the chains cannot represent a posterior at all, or an empty string. That fraction of
+// them may be stuck.
+std::string failure_of(const Mixing& mixing, const Chains& chains, double stuck_fraction);
 // `simpler` is what would mix sooner, such as "a smaller network".
 Names mixing_warnings(const Metrics& metrics, std::string_view simpler);
 

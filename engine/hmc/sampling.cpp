@@ -34,6 +34,9 @@ std::vector<T> first_of_each(const std::vector<T>& items, size_t chains, size_t 
 }  // namespace
 
 double Mixing::r_hat() const { return worst(*this, &Diagnostics::r_hat, std::ranges::max); }
+double Mixing::nested_r_hat() const {
+  return worst(*this, &Diagnostics::nested_r_hat, std::ranges::max);
+}
 double Mixing::ess_bulk() const { return worst(*this, &Diagnostics::ess_bulk, std::ranges::min); }
 double Mixing::ess_tail() const { return worst(*this, &Diagnostics::ess_tail, std::ranges::min); }
 

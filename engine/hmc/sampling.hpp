@@ -2,21 +2,12 @@
 #pragma once
 
 #include <array>
-#include <functional>
 
 #include "base/archive.hpp"
 #include "engine/hmc/diagnostics.hpp"
 #include "engine/hmc/segments.hpp"
 
 namespace lockstep::engine::hmc {
-
-// A probe is a function of the position whose mixing is diagnosed, beside the log density's.
-struct ProbeSet {
-  using Measure = std::function<void(std::span<const double> position, std::span<double> values)>;
-
-  size_t count = 0;
-  std::function<Measure()> make_measure;  // Each thread makes its own.
-};
 
 // These draws are evenly spaced, and each chain has as many.
 struct Draws {
@@ -41,6 +32,7 @@ struct Mixing {
 
   // These return the worst value among the log density and the probes.
   double r_hat() const;
+  double nested_r_hat() const;
   double ess_bulk() const;
   double ess_tail() const;
 };

@@ -2,6 +2,7 @@
 // segments their whole state is on the host, which adapts them, keeps their draws and may stop.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "kernels/common/growable_buffer.hpp"
@@ -20,6 +21,14 @@ struct Chains {
   uint32_t transitions = 0;               // Each chain has made so many.
   std::vector<double> positions, scales;  // [chain][dimension]
   Trajectory trajectory{};
+};
+
+// A probe is a function of the position whose mixing is diagnosed, beside the log density's.
+struct ProbeSet {
+  using Measure = std::function<void(std::span<const double> position, std::span<double> values)>;
+
+  size_t count = 0;
+  std::function<Measure()> make_measure;  // Each thread makes its own.
 };
 
 // One chain did this in one launch.

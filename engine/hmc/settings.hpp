@@ -10,6 +10,10 @@ constexpr int kMaxChains = 65536;
 constexpr int kMaxDraws = 1000000000;
 constexpr int kMaxLeapfrogSteps = 100000;
 
+// The warm-up chooses the number of steps that gives most of this for each gradient. ChEES follows
+// the posterior's widest directions.
+enum class Efficiency { kChees, kEffectiveDraws, kJumpDistance };
+
 // A setting without a value is tuned.
 struct Settings {
   int chains = 8;

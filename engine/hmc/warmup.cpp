@@ -21,8 +21,9 @@ constexpr double kLargestPower = 3;  // Motion in a straight line has 2.
 // Each window is as long as all before it. After the last, only the steps are tuned.
 constexpr int kFirstWindow = 10;
 constexpr double kFractionInWindows = 0.75;
-constexpr double kWeightOfOldScale = 3;    // in draws
-constexpr size_t kWorkPerCoordinate = 64;  // It is in bytes, as in_parallel counts work.
+constexpr double kEndOfLengthTrials = 0.94;  // The step size then settles at the chosen length.
+constexpr double kWeightOfOldScale = 3;      // in draws
+constexpr size_t kWorkPerCoordinate = 64;    // It is in bytes, as in_parallel counts work.
 
 }  // namespace
 
@@ -43,7 +44,15 @@ Warmup::Warmup(const WarmupPlan& plan, kernels::Key key, int dimension, std::vec
       steps_(plan.tunes_steps ? std::min<double>(kFirstSteps, plan.max_steps) : plan.max_steps) {
   for (size_t i = 0; i < coordinates_.size(); ++i) coordinates_[i].centre = chains_.positions[i];
   chains_.scales.resize(coordinates_.size());
-  set_next();
+  set_next(0);
+}
+
+void Warmup::tune_steps_for(Efficiency efficiency, ProbeSet probes) {
+  const double transitions = (kEndOfLengthTrials - kFractionInWindows) * plan_.transitions;
+  if (plan_.tunes_steps && efficiency != Efficiency::kChees &&
+      transitions > 2 * LengthTrials::kLengths) {
+    lengths_.emplace(efficiency, std::move(probes), chains_.count);
+  }
 }
 
 void Warmup::consume(std::span<const ChainSegment> segments) {
@@ -58,7 +67,12 @@ void Warmup::consume(std::span<const ChainSegment> segments) {
     update_window(chain, segments[chain], done);
     if (done == window_end) close_window(chain, done - window_start_);
   });
-  if (plan_.tunes_steps && is_typical) {
+  if (lengths_ && done > kFractionInWindows * plan_.transitions) {
+    if (is_trying_lengths(done - 1)) lengths_->add(segments);
+    if (is_trying_lengths(done - 1) && !is_trying_lengths(done)) {
+      steps_ = CheesAdaptation(lengths_->best(steps_.averaged()));
+    }
+  } else if (plan_.tunes_steps && is_typical) {
     double gradient = 0;
     for (const double one : gradients) gradient += one;
     steps_.update(gradient, done < window_end ? kFastRate : kSlowRate, plan_.max_steps);
@@ -67,7 +81,7 @@ void Warmup::consume(std::span<const ChainSegment> segments) {
   if (done == window_end || (!plan_.tunes_mass && std::has_single_bit(chains_.transitions))) {
     steps_.reset_moment();
   }
-  set_next();
+  set_next(done);
 }
 
 Chains Warmup::tuned_chains(const Settings& settings) const {
@@ -90,7 +104,8 @@ Chains Warmup::tuned_chains(const Settings& settings) const {
 void Warmup::serialise(Archive& archive) {
   archive(chains_.transitions, chains_.positions, coordinates_, step_sizes_, steps_, window_start_,
           seconds);
-  set_next();
+  if (lengths_) lengths_->serialise(archive);
+  set_next(static_cast<int>(chains_.transitions));
 }
 
 std::span<Warmup::Coordinate> Warmup::coordinates_of(int chain) {
@@ -167,8 +182,16 @@ int Warmup::window_end_after(int start) const {
   return end + end / 2 > last ? last : static_cast<int>(end);
 }
 
-void Warmup::set_next() {
+bool Warmup::is_trying_lengths(int done) const {
+  return done >= kFractionInWindows * plan_.transitions &&
+         done < kEndOfLengthTrials * plan_.transitions;
+}
+
+void Warmup::set_next(int done) {
   chains_.trajectory = {1, steps_.current(), kTuningJitter, true};
+  if (lengths_ && is_trying_lengths(done)) {
+    chains_.trajectory = {1, lengths_->next(steps_.averaged()), kTuningJitter, false};
+  }
   auto scale = chains_.scales.begin();
   for (int chain = 0; chain < chains_.count; ++chain) {
     const double step_size = step_sizes_[chain].current();

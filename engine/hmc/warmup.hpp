@@ -7,8 +7,7 @@
 #include <cmath>
 
 #include "base/archive.hpp"
-#include "engine/hmc/segments.hpp"
-#include "engine/hmc/settings.hpp"
+#include "engine/hmc/length_trials.hpp"
 
 namespace lockstep::engine::hmc {
 
@@ -100,6 +99,9 @@ class Warmup final : public ChainPhase {
   // `starts` is [chain][dimension].
   Warmup(const WarmupPlan& plan, kernels::Key key, int dimension, std::vector<double> starts);
 
+  // Has the last quarter choose the number of steps by that efficiency. Call it before it begins.
+  void tune_steps_for(Efficiency efficiency, ProbeSet probes);
+
   Chains& chains() override { return chains_; }
   int transitions_left() const override {
     return plan_.transitions - static_cast<int>(chains_.transitions);
@@ -123,13 +125,15 @@ class Warmup final : public ChainPhase {
   void update_window(int chain, const ChainSegment& segment, int done);
   void close_window(int chain, int count);
   int window_end_after(int start) const;
-  void set_next();
+  bool is_trying_lengths(int done) const;
+  void set_next(int done);
 
   WarmupPlan plan_;
   Chains chains_;  // Its scales include each chain's step size.
   std::vector<Coordinate> coordinates_;
   std::vector<DualAveraging> step_sizes_;
   CheesAdaptation steps_;
+  std::optional<LengthTrials> lengths_;
   int window_start_ = 0;
 };
 

@@ -19,6 +19,7 @@ struct BnnRange {
   const BnnShape* shape;
   const BnnEvents* events;
   const float* weights;
+  VaryingNoise noise;
   const float* precisions;  // [outputs], or null for predictions
   float* scratch;           // [bnn_floats()]
   int first, count;         // The first event starts a chunk.

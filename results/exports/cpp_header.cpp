@@ -255,6 +255,7 @@ std::string cpp_header(const engine::Model& model, const ExportOptions& options,
       arg("names", names_array("kNumbers", exported.numbers) +
                        names_array("kCategories", exported.categories) +
                        names_array("kOutputs", exported.outputs) +
+                       names_array("kWarnings", exported.warnings) +
                        names_array("kMissingTexts", missing.texts) +
                        numbers_array("kSentinels", missing.numbers) +
                        numbers_array("kLevels", exported.levels)),

@@ -29,6 +29,7 @@ ExportedModel::ExportedModel(const engine::Model& model, const ExportOptions& op
     : groups(engine::model_as<engine::NetworkExport>(model).networks()),
       predicting(groups.size()),
       calibration(engine::Calibration::of(model)),
+      warnings(model.warnings()),
       levels(options.levels),
       folds(options.folds) {
   const std::optional<engine::Intervals>& intervals = calibration.intervals;

@@ -16,6 +16,7 @@ struct ExportedModel {
   // independent of is the last number.
   Names numbers, categories;
   Names outputs;  // These name the classes or the targets.
+  Names warnings;
   std::vector<double> levels;
   int folds = 0;  // It is 0 unless events have numbers, and each fold has networks.
 

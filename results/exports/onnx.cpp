@@ -208,6 +208,7 @@ std::map<std::string, std::string> metadata_of(const ExportedModel& model) {
   std::map<std::string, std::string> metadata{{"features", dump(model.numbers)},
                                               {"categories", dump(model.categories)},
                                               {"outputs", dump(model.outputs)}};
+  if (!model.warnings.empty()) metadata["warnings"] = dump(model.warnings);
   if (!model.levels.empty()) metadata["quantiles"] = dump(model.levels);
   if (const auto threshold = model.calibration.decision.threshold) {
     metadata["threshold"] = dump(*threshold);

@@ -131,12 +131,16 @@ engine::RegressionGoal read_regression(const Node& root, const Study& study) {
   const engine::Target& target = study.events.target;
   const Node section = root.section("regression");
   const std::string& quantile_loss = engine::name_of(kernels::kQuantileLoss);
-  if (!contains(objectives_of(*study.family, target.task), quantile_loss)) {
-    if (section.children.empty()) return {};
-    section.children.front().fail("this needs a regression with model: mlp.");
+  const bool has_losses = contains(objectives_of(*study.family, target.task), quantile_loss);
+  const bool has_link = target.task == engine::Task::kRegression && study.spec().can.positive;
+  for (const Node& key : section.children) {
+    if (key.name == "positive" ? has_link : has_losses) continue;
+    key.fail("this needs a regression with model: mlp{}.", key.name == "positive" ? " or bnn" : "");
   }
+  if (!has_link) return {};
   engine::RegressionGoal goal;
-  const std::vector<kernels::LossKind> losses = losses_named(root);
+  const std::vector<kernels::LossKind> losses =
+      has_losses ? losses_named(root) : std::vector{goal.loss};
   if (study.data.edition != engine::Edition::kFirst) goal.loss = losses.front();
   const bool has_pinball = std::ranges::count(losses, kernels::LossKind::kQuantile) > 0;
   if (const Node* node = section.find("quantile")) {

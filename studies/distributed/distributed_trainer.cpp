@@ -48,7 +48,7 @@ class DistributedPopulation final : public engine::Population {
     for (int rank = 1; rank < workers_.ranks(); ++rank) supply(rank, queue.next_batch(), steps);
     // If either thread fails, the other stops.
     std::atomic<bool> has_failed = false;
-    const StopWhen halt([&] { return has_failed || stop.raised(); });
+    const engine::StopWhen halt([&] { return has_failed || stop.raised(); });
     const auto guarded = [&](const std::function<void()>& work) {
       try {
         work();
@@ -134,7 +134,7 @@ class DistributedPopulation final : public engine::Population {
     in_flight_[rank] = std::move(indices);
   }
 
-  void supply_others(WorkQueue& queue, int steps, const StopWhen& halt) {
+  void supply_others(WorkQueue& queue, int steps, const engine::StopWhen& halt) {
     bool is_stopping = false;
     for (Backoff backoff; !in_flight_.empty();) {
       if (!is_stopping && halt.raised()) {

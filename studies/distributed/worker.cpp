@@ -17,7 +17,7 @@ std::vector<engine::Evaluation> train_until_stopped(WorkerState& worker, const B
   const Stopwatch clock;
   std::atomic<double> next_poll = 0;
   std::atomic<bool> is_raised = false;
-  const StopWhen stop([&]() -> bool {
+  const engine::StopWhen stop([&]() -> bool {
     const double now = clock.seconds();
     double due = next_poll;
     const bool polls = now >= due && next_poll.compare_exchange_strong(due, now + kPollSeconds);

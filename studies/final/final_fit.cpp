@@ -24,7 +24,12 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   }
   progress.in_final_fit = true;
   context.hooks.report(progress);
-  engine::FinalFitInput input{reader.model(best.number)};
+  const double searched = progress.earlier_seconds + progress.run_seconds;
+  engine::FinalFitInput input{
+      .best_model = reader.model(best.number),
+      .trial_seconds = best.seconds.value_or(0),
+      .seconds_late = std::clamp(searched - study.budget.seconds.value_or(HUGE_VAL), 0.0,
+                                 progress.run_seconds)};
   if (spec.reads_all_trials) {
     for (results::Trial& trial : reader.trials({.state = results::TrialState::kComplete})) {
       input.trials.push_back(std::move(trial.metrics));
@@ -35,7 +40,7 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
     return context.trainer.final_fitter()->pack_final_fit(one.front(), input);
   };
   context.hooks.profile.enter(Phase::kPacking);
-  const StopWhen stop([&, deadline = study.final_deadline()] {
+  const engine::StopWhen stop([&, deadline = study.final_deadline()] {
     return context.hooks.interrupt.raised() || context.clock.seconds() >= deadline;
   });
   const auto population = train_population(context, pack, {&candidate, 1}, stop, true);

@@ -220,6 +220,7 @@ Table predict_rows(const engine::Model& model, const results::StudyRecord& study
   hypothesis.fill_in(requests, file);
   const Table table = io::read_rows({&source, 1}, requests, options, warn).table;
   hypothesis.check(table, file);
+  std::ranges::for_each(model.warnings(), warn);
   for (const std::string& warning : model.input_warnings(table)) warn(file.path() + ": " + warning);
   const engine::OnGpu placed(model, request.model.device, static_cast<double>(table.rows()), warn);
   const auto predict = [&](const Table& rows) {

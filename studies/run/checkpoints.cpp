@@ -48,7 +48,7 @@ std::unique_ptr<engine::Population> Checkpoints::train(
     std::atomic<bool> was_stopped = false;
     std::atomic<bool> was_due = false;
     // A checkpoint is never due at the first poll, so that there is progress to save.
-    const StopWhen pause([&] {
+    const engine::StopWhen pause([&] {
       if (stop.raised()) was_stopped = true;
       if (was_polled.exchange(true) && training.seconds() >= interval) was_due = true;
       return was_stopped || was_due;

@@ -1,6 +1,7 @@
 // This file declares how a run reaches its caller, and the context that the run's parts share.
 #pragma once
 
+#include "engine/stop_when.hpp"
 #include "studies/run/profile.hpp"
 #include "studies/study.hpp"
 
@@ -11,16 +12,6 @@ class EnsemblePool;
 namespace distributed {
 class WorkerPool;
 }
-
-// This signal is raised while a condition holds. Any thread may evaluate the condition.
-class StopWhen final : public kernels::StopSignal {
- public:
-  explicit StopWhen(std::function<bool()> condition) : condition_(std::move(condition)) {}
-  bool raised() const override { return condition_(); }
-
- private:
-  std::function<bool()> condition_;
-};
 
 struct RunProgress {
   results::TrialCounts counts;  // These include the trials of earlier runs.

@@ -119,8 +119,12 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
   for (const auto& [name, domain] : space.items()) suggest("space." + name, domain);
   apply_overrides();
   Study study = split_study(root_, default_name_of(request_), std::move(raw_), warn);
-  suggest_regression(study);
-  suggest_search(study, device);
+  // TMVA has no link, and a stored study of the first edition had none.
+  const bool can_link = study.spec().can.positive && !request_.is_for_tmva &&
+                        study.data.edition != engine::Edition::kFirst;
+  const auto objective = can_link ? objective_of_positive_target(study.events) : std::nullopt;
+  if (objective) suggest_regression(study, *objective);
+  suggest_search(study, device, objective.has_value());
   apply_overrides();
   read_plan(root_, study, warn);
   if (request_.metric) use_own_metric(*request_.metric, study);
@@ -191,25 +195,24 @@ void TunePlan::suggest_split() {
   }
 }
 
-// TMVA has no link, and a stored study of the first edition had none.
-void TunePlan::suggest_regression(const Study& study) {
-  const std::optional<std::string> objective = objective_of_positive_target(study.events);
+// A family without a choice of losses decides on the link with the rest of its recipe.
+void TunePlan::suggest_regression(const Study& study, const std::string& objective) {
   const auto& metrics = study.spec().of(study.events.target.task).metrics;
-  if (!objective || find_named(metrics, engine::name_of(kernels::kPoissonDeviance)) == nullptr ||
-      request_.is_for_tmva || study.data.edition == engine::Edition::kFirst) {
-    return;
-  }
+  if (find_named(metrics, engine::name_of(kernels::kPoissonDeviance)) == nullptr) return;
   if (root_.section("regression").children.empty() && !given_space(root_).contains("loss")) {
-    suggest("objective", *objective);
+    suggest("objective", objective);
   }
   suggest("regression.positive", true);
 }
 
-void TunePlan::suggest_search(const Study& study, const kernels::Device& device) {
+void TunePlan::suggest_search(const Study& study, const kernels::Device& device, bool is_amount) {
+  const Node regression = root_.section("regression");
+  if (const Node* given = regression.find("positive")) is_amount = given->boolean();
   Json keys = plan_search(study, device,
                           {.seconds = request_.seconds,
                            .trials = request_.trials,
                            .is_for_tmva = request_.is_for_tmva,
+                           .is_amount = is_amount,
                            .given = root_,
                            .stored_definition = first_edition_});
   if (keys.contains("space") && keys.contains("search")) {

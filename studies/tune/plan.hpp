@@ -47,8 +47,8 @@ class TunePlan {
   void suggest(std::string_view key, const Json& value);
   void apply_overrides();
   void suggest_split();
-  void suggest_regression(const Study& study);
-  void suggest_search(const Study& study, const kernels::Device& device);
+  void suggest_regression(const Study& study, const std::string& objective);
+  void suggest_search(const Study& study, const kernels::Device& device, bool is_amount);
 
   TuneRequest request_;
   Node root_;

@@ -16,13 +16,17 @@ double round_to_milliseconds(double seconds) {
 }
 
 // Without --seconds, --trials leaves everything untimed.
+std::optional<double> usable_seconds(const SearchRequest& request) {
+  if (request.trials && !request.seconds) return std::nullopt;
+  return (1 - kShutdownFraction) * request.seconds.value_or(kDefaultSeconds) - kShutdownSeconds;
+}
+
 void share_time(const SearchRequest& request, double search_fraction, Json& keys) {
-  if (request.trials) keys["search"]["trials"] = *request.trials;
-  if (request.trials && !request.seconds) return;
-  const double time = request.seconds.value_or(kDefaultSeconds);
-  keys["search"]["seconds"] = round_to_milliseconds(search_fraction * time);
-  keys["final"]["seconds"] =
-      round_to_milliseconds((1 - search_fraction - kShutdownFraction) * time - kShutdownSeconds);
+  const std::optional<double> usable = usable_seconds(request);
+  if (!usable) return;
+  const double search = search_fraction * request.seconds.value_or(kDefaultSeconds);
+  keys["search"]["seconds"] = round_to_milliseconds(search);
+  keys["final"]["seconds"] = round_to_milliseconds(*usable - search);
 }
 
 // Returns the largest size within the time, or else the smallest.
@@ -139,19 +143,17 @@ void restrict_to_space(const Json& space, Json& search) {
 
 Json plan_search(const Study& study, const kernels::Device& device, const SearchRequest& request) {
   const Json space = given_space(request.given);
-  auto [keys, sizes, length_key] =
+  auto [keys, sizes] =
       dynamic_cast<const engine::Tunable&>(*study.family)
-          .tune_space(study.events,
-                      {study.settings, space, device.properties(), request.is_for_tmva});
-  if (!length_key.empty()) {
-    if (request.seconds || request.trials) {
-      refuse(
-          "model: {} tunes itself in one trial, so --seconds and --trials do not apply. Use --set "
-          "{}=N.",
-          study.spec().name, length_key);
-    }
-    return keys;
-  }
+          .tune_space(study.events, {.settings = study.settings,
+                                     .given = space,
+                                     .device = device.properties(),
+                                     .for_tmva = request.is_for_tmva,
+                                     .is_amount = request.is_amount,
+                                     .has_budget = request.seconds || request.trials,
+                                     .seconds = usable_seconds(request)});
+  if (request.trials) keys["search"]["trials"] = *request.trials;
+  if (sizes.empty()) return keys;
   const auto slots = static_cast<int64_t>(device.parallelism());
   const Node search = request.given.section("search");
   const bool grows = request.stored_definition.empty() &&

@@ -9,7 +9,8 @@ struct SearchRequest {
   std::optional<double> seconds;  // This limits the whole command.
   std::optional<int64_t> trials;
   bool is_for_tmva = false;
-  const Node& given;  // These keys of the study are set already.
+  bool is_amount = false;  // If set, no prediction should be negative.
+  const Node& given;       // These keys of the study are set already.
   // Unless this is empty, the method is that of this stored study, whose space is given.
   std::string stored_definition;
 };

@@ -52,6 +52,8 @@ const std::vector<Sweep>& sweeps();
 struct ChainWorkload {
   std::string name;
   size_t gpu_chains, cpu_chains;
+  bool is_deep =
+      false;  // If set, the network and its noise are those that `tune` typically samples.
 };
 
 const std::vector<ChainWorkload>& chain_workloads();
@@ -67,8 +69,8 @@ struct ChainTiming {
   double acceptance = 1, r2 = 1;  // Each is the minimum over the trials.
 };
 
-// Throws std::runtime_error, naming `what`, unless the chains moved and learned.
-ChainTiming time_chains(std::string_view what, size_t chains, const BenchContext& context);
+// Throws std::runtime_error, naming the workload, unless the chains moved and learned.
+ChainTiming time_chains(const ChainWorkload& workload, size_t chains, const BenchContext& context);
 
 // A DensityWorkload fits the four-species likelihood or, if it has components, full-covariance
 // mixtures.

@@ -42,7 +42,10 @@ class Training:
 
 @dataclass(frozen=True)
 class Chains:
-    """Describes HMC trajectories of a Bayesian regression, timed in gradients a second."""
+    """Describes HMC trajectories of a Bayesian regression, timed in gradients a second.
+
+    A second output is the scale of a noise with Student's t distribution.
+    """
 
     on_gpu: int
     on_cpu: int
@@ -133,6 +136,7 @@ WORKLOADS = (
     ),
     Workload("hmc-many", Chains(GPU_POPULATION, 32), ("JAX",)),
     Workload("hmc-few", Chains(8, 8), ("JAX",)),
+    Workload("hmc-deep", Chains(GPU_POPULATION, 16, (28, 16, 16, 16, 2)), ("JAX",)),
     Workload("likelihood", Densities(500000), ("JAX",)),
     Workload("gmm", Densities(200000, 16, 8), ("JAX",)),
     online("proben1-building", (14, 16, 3), "regression"),

@@ -7,6 +7,7 @@
 namespace lockstep::engine::bnn {
 namespace {
 
+constexpr size_t kTypicalRows = 256;
 constexpr size_t kUploadBatch = 64 * kernels::kBnnChunkPair;  // So many are uploaded together.
 constexpr size_t kMaxIdleCoordinates = size_t{1} << 22;  // Idle warm-ups are cached up to this.
 
@@ -41,9 +42,10 @@ Encoding encoding_for(Events& events, const TrainerOptions& options) {
 
 // A class's log-odds against the rest do not change when all logits shift together.
 double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_t index) {
+  const kernels::Regression link = encoding.regression();
   for (size_t k = 0; k < outputs.size(); ++k) {
     const auto [offset, unit] = encoding.output_scaling(k);
-    outputs[k] = offset + unit * outputs[k];
+    outputs[k] = offset + unit * link.prediction<kernels::LibraryMath, double>(outputs[k]).value;
   }
   const double own = outputs[index];
   if (encoding.head() != kernels::Head::kSoftmax) return own;
@@ -52,16 +54,36 @@ double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_
   return own - log_mean_exp(rest) - std::log(rest.size());
 }
 
+// Returns the least of the standardised targets' rounding errors, which is 0 unless all are whole.
+double rounding_of(const Encoding& encoding, const Sample& train) {
+  const auto is_whole = [](double value) { return value == std::floor(value); };
+  if (encoding.target.task != Task::kRegression || !std::ranges::all_of(train.targets, is_whole))
+    return 0;
+  return 1 /
+         (std::sqrt(12) * std::ranges::max(encoding.output_scalings(), {}, &Scaling::unit).unit);
+}
+
+hmc::Efficiency efficiency_of(const TrainerOptions& options) {
+  using enum hmc::Efficiency;
+  if (options.edition == Edition::kFirst) return kChees;
+  if (options.objective == "ess_per_gradient") return kEffectiveDraws;
+  return options.objective == "esjd_per_gradient" ? kJumpDistance : kChees;
+}
+
 }  // namespace
 
 DeviceDataset::DeviceDataset(Events events, kernels::Device& device, const TrainerOptions& options)
     : device_(device),
       seed_(options.seed),
       settings_(options.settings),
+      edition_(options.edition),
+      efficiency_(efficiency_of(options)),
       mixed_precision_(chooses_mixed_precision(device, options)),
       encoding_(encoding_for(events, options)),
-      validation_(std::move(events.validation)),
-      runner_(device) {
+      rounding_(rounding_of(encoding_, events.train)),
+      validation_(std::move(events.validation)) {
+  const Table& typical = (validation_.size() > 0 ? validation_ : events.train).features;
+  typical_rows_ = typical.select(evenly_spaced(typical.rows(), kTypicalRows));
   const search::Value* start = options.first.find("start");
   if (contains(options.varying, "start") || (start != nullptr && *start == search::Value("mlp"))) {
     mlp_starts_.emplace(events, device, options);
@@ -100,12 +122,20 @@ void DeviceDataset::upload(Sample train) {
 
 ChainSpec DeviceDataset::spec_of(const Candidate& candidate, bool is_final) const {
   const search::Config& config = candidate.config;
-  ChainSpec spec{(is_final ? hmc::final_settings_of : hmc::settings_of)(config, settings_),
-                 widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs()),
-                 is_final};
+  const bool varies = has_varying_noise(config, encoding_.target, edition_);
+  ChainSpec spec{
+      (is_final ? hmc::final_settings_of : hmc::settings_of)(config, settings_),
+      widths_of(config, encoding_.preprocessing.inputs(), encoding_.outputs() * (varies ? 2 : 1)),
+      is_final, is_final && settings_.given<std::string>(kFinalEvents) != "all"};
+  if (const auto steps = settings_.given<int64_t>(kFinalMaxSteps); steps && is_final) {
+    spec.sampler.max_leapfrog_steps = static_cast<int>(*steps);
+  }
   spec.error = network_error(spec.widths, spec.sampler.chains);
+  if (spec.error.empty()) spec.error = noise_error(config, encoding_.target, varies);
   if (spec.error.empty()) {
-    spec.posterior = posterior_of(config, spec.widths, encoding_.target.task == Task::kRegression);
+    spec.posterior = posterior_of(
+        config, spec.widths, encoding_.target.task == Task::kRegression,
+        varies ? varying_noise_of(config, encoding_, rounding_) : kernels::VaryingNoise());
   }
   return spec;
 }
@@ -116,23 +146,42 @@ kernels::Key DeviceDataset::key_of(const Candidate& candidate, bool is_final) co
   return {words.word[0], words.word[1]};
 }
 
-std::shared_ptr<hmc::Warmup> DeviceDataset::warmup_for(const Candidate& candidate,
-                                                       const ChainSpec& spec) {
-  const std::string name = warmup_key(candidate.config) + std::to_string(candidate.seed);
-  if (const auto found = warmups_.find(name); found != warmups_.end()) return found->second;
+std::vector<std::shared_ptr<hmc::Warmup>> DeviceDataset::warmups_for(
+    std::span<const std::pair<const Candidate*, ChainSpec>> trials) {
+  Names names;
+  std::map<std::string, MlpStarts::Request> missing;
+  std::vector<MlpStarts::Request*> from_mlps;
+  for (const auto& [candidate, spec] : trials) {
+    const std::string& name =
+        names.emplace_back(warmup_key(candidate->config) + std::to_string(candidate->seed));
+    if (warmups_.contains(name) || missing.contains(name)) continue;
+    MlpStarts::Request& request = missing[name] = {
+        candidate, spec.posterior,
+        random_starts(spec.posterior, key_of(*candidate, spec.is_final), spec.sampler.chains)};
+    if (candidate->config.text("start") == "mlp") from_mlps.push_back(&request);
+  }
+  if (mlp_starts_) mlp_starts_->improve(from_mlps);
+
+  std::vector<std::shared_ptr<hmc::Warmup>> found;
+  for (const auto& [candidate, spec] : trials) {
+    const std::string& name = names[found.size()];
+    std::shared_ptr<hmc::Warmup>& warmup = warmups_[name];
+    if (warmup == nullptr) {
+      warmup = std::make_shared<hmc::Warmup>(
+          hmc::WarmupPlan::of(spec.sampler), key_of(*candidate, spec.is_final),
+          spec.posterior.dimension(), std::move(missing.at(name).starts));
+      if (!spec.sampler.step_size)
+        warmup->tune_steps_for(efficiency_, probes_for(spec.posterior.shape));
+    }
+    found.push_back(warmup);
+  }
   size_t idle = 0;
   std::erase_if(warmups_, [&](const auto& entry) {
     const std::shared_ptr<hmc::Warmup>& warmup = entry.second;
     return warmup.use_count() == 1 &&
            (idle += warmup->chains().positions.size()) > kMaxIdleCoordinates;
   });
-  const kernels::Key key = key_of(candidate, spec.is_final);
-  std::vector<double> starts = random_starts(spec.posterior, key, spec.sampler.chains);
-  if (mlp_starts_ && candidate.config.text("start") == "mlp") {
-    mlp_starts_->improve(candidate.config, candidate.seed, spec.posterior, starts);
-  }
-  return warmups_[name] = std::make_shared<hmc::Warmup>(
-             hmc::WarmupPlan::of(spec.sampler), key, spec.posterior.dimension(), std::move(starts));
+  return found;
 }
 
 hmc::ProbeSet DeviceDataset::probes_for(const kernels::BnnShape& shape) const {
@@ -142,8 +191,9 @@ hmc::ProbeSet DeviceDataset::probes_for(const kernels::BnnShape& shape) const {
             predictor =
                 std::make_shared<kernels::cpu::BnnPredictor>(shape, probe_layout_, probe_chunk_),
             weights = std::vector<float>(shape.parameters()),
-            found = std::vector<float>(count * kProbes), outputs = std::vector<double>(count)](
-               std::span<const double> position, std::span<double> values) mutable {
+            found = std::vector<float>(count * kProbes),
+            outputs = std::vector<double>(encoding_.outputs())](std::span<const double> position,
+                                                                std::span<double> values) mutable {
       std::copy_n(position.begin(), weights.size(), weights.begin());
       predictor->predict(weights.data(), found.data());
       for (size_t p = 0; p < kProbes; ++p) {

@@ -1,5 +1,5 @@
 // This file turns a Bayesian network's draws into tables.
-#include "engine/families/bnn/model.hpp"
+#include "engine/families/bnn/network_sample.hpp"
 #include "engine/hmc/report.hpp"
 
 namespace lockstep::engine::bnn {
@@ -40,7 +40,8 @@ class Columns {
       return !feature.is_text && feature.inputs() == 1 && !feature.map.clips_smoothly &&
              feature.map.knots.empty();
     };
-    return shape_.hidden == 0 && preprocessing.decorrelation.indices.empty() &&
+    return shape_.hidden == 0 && !sample_.varying.is_used && preprocessing.statistics == nullptr &&
+           preprocessing.decorrelation.indices.empty() &&
            std::ranges::all_of(preprocessing.features, is_scaled_only);
   }
 

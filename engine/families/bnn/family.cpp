@@ -1,59 +1,22 @@
 #include "engine/families/bnn/family.hpp"
 
-#include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/families/bnn/model.hpp"
+#include "engine/families/bnn/scores.hpp"
 #include "engine/hmc/keys.hpp"
 #include "engine/hmc/report.hpp"
 
 namespace lockstep::engine::bnn {
 namespace {
 
-constexpr double kAtTheFloor = 1.3;  // A noise further above its floor hardly depends on it.
-
-std::vector<MetricInfo> declare_metrics(Task task) {
-  std::vector<MetricInfo> all = hmc::declare_metrics();
-  all.push_back({"log_predictive_density", Direction::kMaximise,
-                 "The mean over the events of the logarithm of the posterior's mean likelihood, in "
-                 "the target's units."});
-  if (task == Task::kRegression) {
-    all.push_back(
-        {"noise_over_floor", Direction::kNone,
-         "An inferred noise's mean divided by `noise_floor`; the lowest among the targets."});
-    all.push_back({"coverage_90", Direction::kNone,
-                   "The fraction of targets inside their central 90% predictive interval.", 0, 1});
-  }
-  std::ranges::move(supervised_metrics(task), std::back_inserter(all));
-  return all;
-}
-
-// Returns whether the metric is measured on validation events.
-bool needs_events(std::string_view metric) {
-  return !contains(names_of(hmc::declare_metrics()), metric);
-}
-
-Names sample_warnings(const Metrics& metrics) {
-  Names warnings = hmc::mixing_warnings(metrics, "a smaller network");
-  if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
-    warnings.emplace_back(
-        "The noise is at its floor, so the targets are more exact than the model takes them to be. "
-        "For a closer fit, lower space.noise_floor under precision: float32, with a longer "
-        "warm-up.");
-  }
-  return warnings;
-}
-
-// A key that would change nothing is most likely a mistake.
-void check_noise_keys(const search::Config& config, Task task) {
-  const bool has_scale = config.find("noise_scale") != nullptr;
-  const bool has_prior = config.find("noise_prior_scale") != nullptr;
-  if (task == Task::kClassification && (has_scale || has_prior)) {
-    refuse("space.{}: only a regression has noise. Remove it, or set data.task.",
-           has_scale ? "noise_scale" : "noise_prior_scale");
-  }
-  if (has_scale && has_prior) {
-    refuse(
-        "space.noise_scale fixes the noise, and space.noise_prior_scale is for inferring it. "
-        "Remove one.");
+void check_noise(const TrainerOptions& options, const Events& events) {
+  const search::Config& config = options.first;
+  const std::string error =
+      noise_error(config, events.target, has_varying_noise(config, events.target, options.edition));
+  if (!error.empty()) refuse("{}.", error);
+  if (config.given<std::string>("noise_shape") == "log_normal" &&
+      std::ranges::min(events.train.targets) <= 0) {
+    refuse("space.noise_shape: a log_normal target is never 0, and {} is.",
+           join(events.target.columns));
   }
 }
 
@@ -101,6 +64,12 @@ bool needs_no_validation(const Node& root) {
          std::ranges::all_of(root.section("space").children, is_fixed_or_step);
 }
 
+bool gives_sample_size(const Node& root) {
+  return std::ranges::any_of(root.section("sampler").children, [](const Node& key) {
+    return contains({"chains", "warmup", "draws"}, key.name);
+  });
+}
+
 FamilySpec make_spec(const Node* study) {
   FamilySpec spec{
       .name = kFamilyName,
@@ -111,7 +80,7 @@ FamilySpec make_spec(const Node* study) {
       .settings = declare_settings(),
       .data = {.needs_validation = study == nullptr || !needs_no_validation(*study),
                .takes_negative_weights = false},
-      .can = {.checkpoints = true},
+      .can = {.checkpoints = true, .positive = true},
       .final_fit = {FinalFitSpec::When::kAfterSearch, {hmc::kFinalSection}},
       .trial_views = hmc::step_size_views()};
   for (const Task task : {Task::kClassification, Task::kRegression}) {
@@ -122,23 +91,29 @@ FamilySpec make_spec(const Node* study) {
 
 class BnnFamily final : public Family, public Tunable {
  public:
-  explicit BnnFamily(const Node* study) : Family(make_spec(study)) {}
+  explicit BnnFamily(const Node* study)
+      : Family(make_spec(study)),
+        is_first_edition_(study != nullptr && study->section("edition").text == "1"),
+        has_sample_size_(study != nullptr && gives_sample_size(*study)) {}
 
   Json category_space(const Json& /*given*/) const override {
     return {{"min_category_count", kRareCategory}};
   }
 
-  TuneSpace tune_space(const Events& /*events*/, const TuneOptions& options) const override {
+  TuneSpace tune_space(const Events& events, const TuneOptions& options) const override {
     if (options.for_tmva) {
       refuse("--for tmva: TMVA loads one network, and a Bayesian model has many.");
     }
-    return {.keys = {{"space", {{"prior_scales", "inferred"}}}}, .length_key = "sampler.draws"};
+    const bool is_lone = !options.has_budget && (is_first_edition_ || has_sample_size_);
+    return {(is_lone ? lone_trial_keys : search_keys)(events, options)};
   }
 
-  // The posterior that is easiest to sample is the one that has learned least.
-  std::string default_objective(const Events& /*events*/, const Names& varying) const override {
-    return std::ranges::any_of(varying, changes_posterior) ? "log_predictive_density"
-                                                           : "ess_per_gradient";
+  // The posterior that is easiest to sample is the one that has learned least. A lone trial is
+  // there for its predictions, which need long trajectories.
+  std::string default_objective(const Events& events, const Names& varying) const override {
+    if (std::ranges::any_of(varying, changes_posterior)) return "log_predictive_density";
+    if (!varying.empty() || is_first_edition_) return "ess_per_gradient";
+    return events.validation.size() > 0 ? "log_predictive_density" : "esjd_per_gradient";
   }
   Names warnings_for(const Metrics& metrics) const override { return sample_warnings(metrics); }
 
@@ -153,11 +128,6 @@ class BnnFamily final : public Family, public Tunable {
           "above 0.",
           options.objective);
     }
-    for (const std::string& name : options.varying) {
-      if (!is_preprocessing(name)) continue;
-      refuse("space.{}: all Bayesian networks of a study see the events alike. Give one value.",
-             name);
-    }
     if (events.folds.balanced && options.settings.text("event_weights") == "counts") {
       refuse("data.balance_classes rescales the weights, so event_weights cannot be counts.");
     }
@@ -169,7 +139,7 @@ class BnnFamily final : public Family, public Tunable {
                                               options.settings.integer("sampler.chains"));
       if (!error.empty()) refuse("space.hidden: {}. Choose a smaller one.", error);
     }
-    check_noise_keys(options.first, events.target.task);
+    check_noise(options, events);
     hmc::settings_of(options.first, options.settings).check();
   }
 
@@ -179,9 +149,7 @@ class BnnFamily final : public Family, public Tunable {
     const hmc::Settings sampler = hmc::settings_of(config, settings);
     const search::Layers widths =
         widths_of(config, static_cast<int>(events.train.features.columns.size()), 1);
-    double products = 0;
-    for (size_t l = 1; l < widths.size(); ++l) products += (widths[l - 1] + 10.0) * widths[l];
-    products *= static_cast<double>(events.train.size());
+    const double products = products_of(widths, events.train.size());
     const double gradients = (sampler.warmup + 1.0 * sampler.draws) *
                              sampler.leapfrog_steps.value_or(widths.size() > 2 ? 100 : 5);
     const bool wants_gpu = settings.text("precision") == "mixed";
@@ -196,6 +164,9 @@ class BnnFamily final : public Family, public Tunable {
     warn_of_poor_comparisons(options);
     return bnn::make_trainer(std::move(events), device, options);
   }
+
+ private:
+  bool is_first_edition_, has_sample_size_;
 };
 
 }  // namespace

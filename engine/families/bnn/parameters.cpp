@@ -3,6 +3,7 @@
 namespace lockstep::engine::bnn {
 namespace {
 
+constexpr int kDefaultDegrees = 4;
 constexpr int kMaxUnits = 4096;
 constexpr int64_t kMaxParameters = int64_t{1} << 20;
 // This limits all chains of a trial together.
@@ -26,11 +27,31 @@ void declare_group_scales(std::vector<search::Parameter>& all) {
 }
 
 void declare_noise(std::vector<search::Parameter>& all) {
-  all.push_back({.name = "noise_scale",
-                 .default_value = 1.0,
-                 .limits = kNoises,
-                 .help = "For regression: the noise's standard deviation, in the target's units.",
-                 .if_absent = "inferred"});
+  all.push_back(
+      {.name = "noise",
+       .default_value = "varying",
+       .choices = {"varying", "constant"},
+       .help =
+           "For regression: whether the noise's scale is an output of the network, or one number.",
+       .if_absent =
+           "`varying`, but `constant` without a hidden layer or with either key of its scale"});
+  all.push_back(
+      {.name = "noise_shape",
+       .default_value = noise_shapes().front(),
+       .choices = noise_shapes(),
+       .help = "The distribution of a varying noise. `log_normal` needs `regression.positive`.",
+       .if_absent = "`normal`"});
+  all.push_back({.name = "noise_degrees",
+                 .default_value = int64_t{kDefaultDegrees},
+                 .limits = {3, kMaxDegrees},
+                 .help = "The degrees of freedom of `student_t`.",
+                 .if_absent = std::to_string(kDefaultDegrees)});
+  all.push_back(
+      {.name = "noise_scale",
+       .default_value = 1.0,
+       .limits = kNoises,
+       .help = "For regression: a constant noise's standard deviation, in the target's units.",
+       .if_absent = "inferred"});
   all.push_back({.name = "noise_prior_scale",
                  .default_value = 1.0,
                  .limits = kNoises,
@@ -80,9 +101,16 @@ std::vector<search::Parameter> declare_parameters(Task /*task*/) {
        .default_value = "random",
        .choices = {"random", "mlp"},
        .help = "Chains start from small random weights, or each from its own trained MLP."});
+  all.push_back({.name = "start_epochs",
+                 .default_value = int64_t{1},
+                 .limits = {1, 1e6},
+                 .help = "The epochs of those MLPs.",
+                 .if_absent = "as many as hold a million events, up to 1,000"});
   all.push_back(replicate_parameter("starts and momenta"));
-  for (search::Parameter& parameter : preprocessing_parameters()) {
-    parameter.help += " It cannot be searched.";
+  std::ranges::move(preprocessing_parameters(), std::back_inserter(all));
+  for (search::Parameter& parameter : mlp_preprocessing_parameters()) {
+    if (parameter.name == "category_embedding") continue;
+    parameter.if_absent = fmt::format("`{}`", search::to_text(parameter.default_value));
     all.push_back(std::move(parameter));
   }
   return all;
@@ -97,7 +125,60 @@ std::vector<search::Parameter> declare_settings() {
        .help = "`relative` scales the weights to sum to their effective number, (sum w)^2 / sum "
                "w^2. Under `counts`, a weight of 3 is three such events."}};
   std::ranges::move(hmc::declare_settings(), std::back_inserter(all));
+  all.push_back({.name = kFinalEvents,
+                 .default_value = "train",
+                 .choices = {"train", "all"},
+                 .help = "`all` starts new chains for the final fit, on the training and the "
+                         "validation events together.",
+                 .if_absent = "`train`"});
+  all.push_back(
+      {.name = kFinalMaxSteps,
+       .default_value = int64_t{1},
+       .limits = {1, hmc::kMaxLeapfrogSteps},
+       .help = "The largest `leapfrog_steps` that such new chains may choose.",
+       .if_absent = "what suits `sampler.final.seconds`, or else `sampler.max_leapfrog_steps`"});
+  all.push_back({.name = kFinalSeconds,
+                 .default_value = 1.0,
+                 .limits = {.high = 1e9, .low_excluded = true},
+                 .help = "The final fit's time. It sets those of its sizes that are not given, and "
+                         "ends the draws.",
+                 .if_absent = "no limit"});
   return all;
+}
+
+Names noise_shapes() { return {"normal", "student_t", "log_normal"}; }
+
+bool has_varying_noise(const search::Config& config, const Target& target, Edition edition) {
+  if (target.task != Task::kRegression) return false;
+  if (const auto noise = config.given<std::string>("noise")) return *noise == "varying";
+  if (config.find("noise_scale") != nullptr || config.find("noise_prior_scale") != nullptr)
+    return false;
+  return target.regression.is_positive || config.find("noise_shape") != nullptr ||
+         (edition != Edition::kFirst && !config.layers("hidden").empty());
+}
+
+// A key that would change nothing is most likely a mistake.
+std::string noise_error(const search::Config& config, const Target& target, bool varies) {
+  const auto has = [&](const char* key) { return config.find(key) != nullptr; };
+  for (const char* key :
+       {"noise", "noise_shape", "noise_degrees", "noise_scale", "noise_prior_scale"}) {
+    if (target.task == Task::kRegression || !has(key)) continue;
+    return fmt::format("space.{}: only a regression has noise. Remove it, or set data.task", key);
+  }
+  if (has("noise_scale") && has("noise_prior_scale")) {
+    return "space.noise_scale fixes the noise, and space.noise_prior_scale is for inferring it. "
+           "Remove one";
+  }
+  if (varies && (has("noise_scale") || has("noise_prior_scale"))) {
+    return "a varying noise has no space.noise_scale or space.noise_prior_scale. Remove it";
+  }
+  const std::string shape = config.given<std::string>("noise_shape").value_or("normal");
+  if (!varies && (shape != "normal" || target.regression.is_positive)) {
+    return fmt::format("{} needs a varying noise",
+                       shape != "normal" ? "space.noise_shape" : "regression.positive");
+  }
+  const bool lacks_link = shape == "log_normal" && !target.regression.is_positive;
+  return lacks_link ? "a log_normal noise needs regression.positive" : "";
 }
 
 std::string group_name(int group, int hidden) {
@@ -126,6 +207,12 @@ std::string network_error(const search::Layers& widths, int chains) {
                      with_commas(chains), with_commas(kMaxCoordinates));
 }
 
+double products_of(const search::Layers& widths, size_t events) {
+  double products = 0;
+  for (size_t l = 1; l < widths.size(); ++l) products += (widths[l - 1] + 10.0) * widths[l];
+  return products * static_cast<double>(events);
+}
+
 kernels::BnnShape shape_of(const search::Layers& widths, const std::string& activation) {
   kernels::BnnShape shape{.hidden = static_cast<int>(widths.size()) - 2,
                           .activation = choice<kernels::Activation>(activations(), activation)};
@@ -135,15 +222,31 @@ kernels::BnnShape shape_of(const search::Layers& widths, const std::string& acti
   return shape;
 }
 
+// A density would grow without bound on whole numbers, which carry the noise of their rounding.
+kernels::VaryingNoise varying_noise_of(const search::Config& config, const Encoding& encoding,
+                                       double rounding) {
+  const auto shape = choice<kernels::NoiseShape>(
+      noise_shapes(), config.given<std::string>("noise_shape").value_or("normal"));
+  const double floor =
+      std::max(config.real("noise_floor"), shape == kernels::NoiseShape::kLogNormal ? 0 : rounding);
+  return {true,
+          shape,
+          static_cast<int>(config.given<int64_t>("noise_degrees").value_or(kDefaultDegrees)),
+          static_cast<float>(floor),
+          encoding.regression().is_positive,
+          encoding.regression().shift};
+}
+
 kernels::BnnPosterior posterior_of(const search::Config& config, const search::Layers& widths,
-                                   bool regresses) {
+                                   bool regresses, const kernels::VaryingNoise& varying) {
   const std::optional<double> fixed_noise = config.given<double>("noise_scale");
   kernels::BnnPosterior posterior{
       .shape = shape_of(widths, config.text("activation")),
       .scale_spread = config.given<double>("scale_spread").value_or(0),
-      .noises = regresses && !fixed_noise ? widths.back() : 0,
+      .noises = regresses && !fixed_noise && !varying.is_used ? widths.back() : 0,
       .noise = fixed_noise.value_or(config.given<double>("noise_prior_scale").value_or(0)),
-      .noise_floor = static_cast<float>(config.real("noise_floor"))};
+      .noise_floor = static_cast<float>(config.real("noise_floor")),
+      .varying = varying};
   std::ranges::fill(posterior.starts, posterior.shape.parameters());
   for (int group = 0; group < posterior.shape.groups(); ++group) {
     posterior.starts[group] = posterior.shape.group_start(group);
@@ -157,7 +260,8 @@ kernels::BnnPosterior posterior_of(const search::Config& config, const search::L
 }
 
 bool changes_posterior(std::string_view parameter) {
-  return !contains({"step_size", "leapfrog_steps", "jitter", "mass_matrix", "start", "replicate"},
+  return !contains({"step_size", "leapfrog_steps", "jitter", "mass_matrix", "start", "start_epochs",
+                    "replicate"},
                    parameter);
 }
 

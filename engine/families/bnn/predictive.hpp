@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "kernels/common/bnn/noise.hpp"
+
 namespace lockstep::engine::bnn {
 
 struct Moments {
@@ -12,10 +14,18 @@ struct Moments {
   static Moments of(std::span<const double> values);
 };
 
-// The components have equal weights.
-struct NormalMixture {
-  std::span<const double> means, sds;
+// Each draw gives a component, and they have equal weights. The scale of a log-normal one is that
+// of its logarithm.
+struct NoiseMixture {
+  kernels::NoiseShape shape;
+  int degrees;
+  std::span<const double> means, scales;
 
+  NoiseMixture part(size_t first, size_t count) const {
+    return {shape, degrees, means.subspan(first, count), scales.subspan(first, count)};
+  }
+  // Returns the mean of the components' variances.
+  double noise_variance() const;
   double cdf(double value) const;
   double quantile(double level) const;
   // Adds each component's log density at `value`.

@@ -10,11 +10,17 @@ namespace {
 
 constexpr double kFractionOfScale = 0.5;
 constexpr size_t kEventsToPickEpochs = 4096;
-constexpr double kEventsSeen = 1e6;  // An MLP sees so many over all its epochs.
-constexpr double kMaxEpochs = 1000;
+constexpr int64_t kEventsSeen = 1000000;  // An MLP sees so many over all its epochs.
 constexpr double kLearningRate = 0.01;
+constexpr double kWeightDecay = 0.02;
+constexpr int64_t kBatchSize = 128;
 
 }  // namespace
+
+int64_t default_start_epochs(size_t events) {
+  return std::min(kernels::divide_up<int64_t>(kEventsSeen, static_cast<int64_t>(events)),
+                  kMaxStartEpochs);
+}
 
 // A wide prior would start hidden units far out on their flat parts.
 std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernels::Key key,
@@ -58,7 +64,8 @@ hmc::Chains continue_chains(const NetworkSample& sample, kernels::Key key, int c
 }
 
 MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const TrainerOptions& options)
-    : task_(events.target.task),
+    : edition_(options.edition),
+      task_(events.target.task),
       events_(events.train.size()),
       is_rebalanced_(options.settings.text("event_weights") != "counts") {
   TrainerOptions own{.seed = options.seed,
@@ -72,42 +79,73 @@ MlpStarts::MlpStarts(const Events& events, kernels::Device& device, const Traine
       device, own);
 }
 
-void MlpStarts::improve(const search::Config& config, int seed,
-                        const kernels::BnnPosterior& posterior, std::span<double> starts) {
-  search::Config mlp_config =
-      search::defaults_of(create_family("mlp")->spec().of(task_).parameters, config);
-  const double epochs = std::min(std::ceil(kEventsSeen / static_cast<double>(events_)), kMaxEpochs);
-  mlp_config.set("epochs", static_cast<int64_t>(epochs));
-  mlp_config.set("learning_rate", kLearningRate);
-
-  const size_t dimension = posterior.dimension();
-  const int chains = static_cast<int>(starts.size() / dimension);
+void MlpStarts::improve(std::span<Request* const> requests) {
   std::vector<Candidate> candidates;
-  candidates.reserve(chains);
-  for (int chain = 0; chain < chains; ++chain) {
-    candidates.push_back({.config = mlp_config, .seed = seed * chains + chain});
-  }
-  for (std::span<const Candidate> waiting = candidates; !waiting.empty();) {
-    const std::span<const Candidate> wave = waiting.first(trainer_->wave_capacity(waiting));
-    const std::unique_ptr<Population> population = trainer_->pack(wave);
-    population->advance(Population::kToTheEnd, kernels::NeverStop());
-    const std::vector<Evaluation> evaluations = population->evaluate();
-    for (size_t i = 0; i < wave.size(); ++i, starts = starts.subspan(dimension)) {
-      if (evaluations[i].state != Evaluation::State::kComplete) continue;
-      const std::unique_ptr<Model> model = population->model(i);
-      const NetworkGroup network = model_as<NetworkExport>(*model).networks().front();
-      std::ranges::copy(network.weights, starts.begin());
-      const std::vector<float>& shifts = network.encoding.logit_shifts;
-      for (size_t k = 0; k < shifts.size() && !is_rebalanced_; ++k) {
-        starts[posterior.shape.output_layer().biases() + k] += shifts[k];
-      }
-      if (posterior.noises == 0) continue;
-      // The loss is half the sum of the standardised targets' squared errors.
-      const double variance = 2 * value_of(evaluations[i].metrics, "train_loss") / posterior.noises;
-      std::fill_n(&starts[posterior.shape.parameters()], posterior.noises,
-                  std::log(std::max<double>({std::sqrt(variance), posterior.noise_floor, 1e-6})));
+  std::vector<std::pair<const kernels::BnnPosterior*, std::span<double>>> chains;
+  for (Request* request : requests) {
+    const size_t dimension = request->posterior.dimension();
+    const int count = static_cast<int>(request->starts.size() / dimension);
+    const search::Config config = mlp_config(request->candidate->config);
+    for (int chain = 0; chain < count; ++chain) {
+      candidates.push_back({.config = config, .seed = request->candidate->seed * count + chain});
+      chains.emplace_back(&request->posterior,
+                          std::span(request->starts).subspan(chain * dimension, dimension));
     }
-    waiting = waiting.subspan(wave.size());
+  }
+  for (size_t done = 0; done < candidates.size();) {
+    const std::span<const Candidate> waiting = std::span(candidates).subspan(done);
+    const auto population = trainer_->pack(waiting.first(trainer_->wave_capacity(waiting)));
+    population->advance(Population::kToTheEnd, kernels::NeverStop());
+    for (size_t i = 0; const Evaluation& evaluation : population->evaluate()) {
+      if (evaluation.state == Evaluation::State::kComplete) {
+        take(model_as<NetworkExport>(*population->model(i)).networks().front(),
+             value_of(evaluation.metrics, "train_loss"), *chains[done].first, chains[done].second);
+      }
+      ++i;
+      ++done;
+    }
+  }
+}
+
+search::Config MlpStarts::mlp_config(const search::Config& config) const {
+  search::Config own = config;
+  own.set("epochs", config.given<int64_t>("start_epochs").value_or(default_start_epochs(events_)));
+  own.set("learning_rate", kLearningRate);
+  if (edition_ != Edition::kFirst) {
+    own.set("optimizer", "muon");
+    own.set("weight_decay", kWeightDecay);
+    own.set("batch_size", kBatchSize);
+  }
+  return search::defaults_of(create_family("mlp")->spec().of(task_).parameters, own);
+}
+
+// The noise starts at the MLP's errors, and each inferred prior at the size of its weights.
+void MlpStarts::take(const NetworkGroup& network, double train_loss,
+                     const kernels::BnnPosterior& posterior, std::span<double> start) const {
+  const kernels::BnnShape& shape = posterior.shape;
+  const kernels::BnnLayer& last = shape.output_layer();
+  const int outputs = network.widths.back();
+  for (int i = 0, from = 0; i < last.end(); ++i) {
+    start[i] =
+        i < last.offset || (i - last.offset) % last.outputs < outputs ? network.weights[from++] : 0;
+  }
+  const std::vector<float>& shifts = network.encoding.logit_shifts;
+  for (size_t k = 0; k < shifts.size() && !is_rebalanced_; ++k)
+    start[last.biases() + k] += shifts[k];
+  // The loss is half the sum of the standardised targets' squared errors.
+  const double noise =
+      std::max<double>({std::sqrt(2 * train_loss / outputs), posterior.noise_floor, 1e-6});
+  std::ranges::fill(start.subspan(last.end(), posterior.noises), std::log(noise));
+  if (posterior.varying.is_used) {
+    std::ranges::fill(start.subspan(last.biases() + outputs, outputs),
+                      1 + std::log(std::expm1(noise)));
+  }
+  const bool fits_scales = posterior.scale_spread > 0 && edition_ != Edition::kFirst;
+  for (int group = 0; fits_scales && group < shape.groups(); ++group) {
+    const auto [mean, sd] =
+        Moments::of(start.first(shape.group_end(group)).subspan(shape.group_start(group)));
+    double& log_scale = start[posterior.likelihood_dimension() + group];
+    log_scale = std::max(log_scale, std::log(std::hypot(mean, sd)));
   }
 }
 

@@ -5,6 +5,11 @@
 
 namespace lockstep::engine::bnn {
 
+constexpr int64_t kMaxStartEpochs = 1000;  // No more are chosen unless the user asks.
+constexpr double kGradientsPerEpoch = 3;   // An MLP's epoch takes as long as so many gradients.
+
+int64_t default_start_epochs(size_t events);
+
 std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernels::Key key,
                                   int chains);
 
@@ -16,11 +21,21 @@ class MlpStarts {
  public:
   MlpStarts(const Events& events, kernels::Device& device, const TrainerOptions& options);
 
-  // A chain whose MLP fails keeps the start that it has.
-  void improve(const search::Config& config, int seed, const kernels::BnnPosterior& posterior,
-               std::span<double> starts);
+  struct Request {
+    const Candidate* candidate;
+    kernels::BnnPosterior posterior;
+    std::vector<double> starts;
+  };
+
+  // All requests' MLPs train together. A chain whose MLP fails keeps the start that it has.
+  void improve(std::span<Request* const> requests);
 
  private:
+  search::Config mlp_config(const search::Config& config) const;
+  void take(const NetworkGroup& network, double train_loss, const kernels::BnnPosterior& posterior,
+            std::span<double> start) const;
+
+  Edition edition_;
   Task task_;
   size_t events_;
   bool is_rebalanced_;  // It is set if the posterior has the logit shifts of an MLP.

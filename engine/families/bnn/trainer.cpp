@@ -1,184 +1,183 @@
-// The trainer packs Bayesian networks into a population, with one group of chains for each.
-#include "base/system/parallel.hpp"
+// The trainer encodes the events as each Bayesian network asks, and plans the final fit.
 #include "base/text/byte_size.hpp"
-#include "engine/families/bnn/device_dataset.hpp"
 #include "engine/families/bnn/family.hpp"
-#include "engine/families/bnn/model.hpp"
-#include "engine/hmc/chain_group.hpp"
+#include "engine/families/bnn/population.hpp"
+#include "engine/families/bnn/scores.hpp"
 
 namespace lockstep::engine::bnn {
 namespace {
 
-// With a `best` model, the population is the final fit, whose chains go on from that model's.
-class BnnPopulation final : public Population {
- public:
-  BnnPopulation(DeviceDataset& dataset, std::span<const Candidate> candidates, const BnnModel* best)
-      : dataset_(dataset) {
-    members_.reserve(candidates.size());
-    for (const Candidate& candidate : candidates) {
-      const ChainSpec spec = dataset.spec_of(candidate, best != nullptr);
-      Member& member = members_.emplace_back(Member{spec, candidate.config.text("activation")});
-      if (!spec.error.empty()) continue;
-      member.group = make_group(spec, candidate, best);
-      groups_.push_back(member.group.get());
-      posteriors_.push_back(spec.posterior);
-    }
-  }
-
-  void advance(int steps, const kernels::StopSignal& stop) override {
-    const auto run_chains = [&](std::span<const kernels::ChainJob> jobs) {
-      dataset_.kernels().run(posteriors_, jobs);
-    };
-    hmc::ChainGroup::advance(groups_, dataset_.runner(), run_chains, steps, stop);
-  }
-
-  std::vector<Evaluation> evaluate() override {
-    // It is in bytes, as in_parallel counts work.
-    constexpr size_t kWorkPerMember = size_t{1} << 22;
-    std::vector<Evaluation> evaluations(members_.size());
-    const auto evaluate_one = [&](size_t i) { evaluations[i] = evaluate_member(members_[i]); };
-    // With only a few members, each runs its own work in parallel instead.
-    in_parallel(members_.size(),
-                members_.size() < host_threads() ? 0 : members_.size() * kWorkPerMember,
-                evaluate_one);
-    return evaluations;
-  }
-
-  Snapshot save(size_t index) const override {
-    const Member& member = members_.at(index);
-    return member.group ? member.group->save() : Snapshot();
-  }
-
-  std::unique_ptr<Model> model(size_t index) const override {
-    const Member& member = members_.at(index);
-    if (!member.group) throw std::invalid_argument(member.spec.error);
-    return std::make_unique<BnnModel>(sample_of(member));
-  }
-
- private:
-  struct Member {
-    ChainSpec spec;
-    std::string activation;
-    std::unique_ptr<hmc::ChainGroup> group;  // It is null if the spec has an error.
-  };
-
-  std::unique_ptr<hmc::ChainGroup> make_group(const ChainSpec& spec, const Candidate& candidate,
-                                              const BnnModel* best) {
-    auto group = std::make_unique<hmc::ChainGroup>(hmc::ChainGroup::Plan{
-        spec.sampler, spec.plan(), dataset_.probes_for(spec.posterior.shape),
-        spec.posterior.dimension(), static_cast<int>(posteriors_.size()), candidate.step_fraction});
-    const kernels::Key key = dataset_.key_of(candidate, spec.is_final);
-    if (group->restore_draws(candidate.snapshot, key)) return group;
-    if (best != nullptr) {
-      group->begin_draws(continue_chains(best->sample(), key, spec.sampler.chains));
-    } else {
-      group->begin_warmup(dataset_.warmup_for(candidate, spec), candidate.snapshot);
-    }
-    return group;
-  }
-
-  NetworkSample sample_of(const Member& member) const {
-    const kernels::BnnPosterior& posterior = member.spec.posterior;
-    const hmc::Sampling& sampling = member.group->sampling();
-    const hmc::Chains& chains = sampling.chains();
-    const bool regresses = dataset_.encoding().target.task == Task::kRegression;
-    return {.encoding = dataset_.encoding(),
-            .widths = member.spec.widths,
-            .activation = member.activation,
-            .infers_scales = posterior.scale_spread > 0,
-            .fixed_noise = regresses && posterior.noises == 0 ? posterior.noise : 0,
-            .draws = sampling.kept(),
-            .trajectory = chains.trajectory,
-            .scales = chains.scales};
-  }
-
-  void add_model_metrics(const Member& member, Metrics& metrics) const {
-    const BnnModel model(sample_of(member));
-    if (dataset_.validation().size() > 0) {
-      std::ranges::move(model.score_of(dataset_.validation()), std::back_inserter(metrics));
-    }
-    const kernels::BnnPosterior& posterior = member.spec.posterior;
-    if (posterior.noises == 0 || posterior.noise_floor == 0) return;
-    metrics.push_back(
-        {"noise_over_floor", model.sample().min_standardised_noise() / posterior.noise_floor});
-  }
-
-  Evaluation evaluate_member(const Member& member) const {
-    using enum Evaluation::State;
-    if (!member.group) return {.state = kFailed, .reason = member.spec.error};
-    Evaluation evaluation = member.group->evaluate();
-    if (evaluation.state != kFailed && !evaluation.metrics.empty()) {
-      add_model_metrics(member, evaluation.metrics);
-    }
-    return evaluation;
-  }
-
-  DeviceDataset& dataset_;
-  std::vector<Member> members_;
-  std::vector<hmc::ChainGroup*> groups_;
-  std::vector<kernels::BnnPosterior> posteriors_;
-};
-
 constexpr size_t kMaxHostBytes = size_t{1} << 30;  // This limits a wave's draws and warm-ups.
 constexpr size_t kWarmupBytesPerCoordinate = 64;
+// A stuck chain is still one fitted network, which does predictions no harm among many.
+constexpr double kStuckFractionForPredicting = 0.25;
+
+// Balanced samples have equal total weights, whatever their sizes.
+Events joined(Events events) {
+  Sample more = std::exchange(events.validation, {}).without_zero_weights();
+  const double ratio = static_cast<double>(more.size()) / static_cast<double>(events.train.size());
+  for (double& weight : more.weights) weight *= events.folds.balanced ? ratio : 1;
+  if (more.size() > 0) events.train.append(more);
+  return events;
+}
 
 class BnnTrainer final : public Trainer, public FinalFitter {
  public:
-  BnnTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
-      : dataset_(std::move(events), device, options), used_by_events_(device.used_memory()) {}
+  BnnTrainer(Events events, kernels::Device& device, TrainerOptions options)
+      : device_(device),
+        options_(std::move(options)),
+        is_mixed_(chooses_mixed_precision(device, options_)),
+        refits_(options_.settings.given<std::string>(kFinalEvents) == "all"),
+        growth_in_refit_(1 + static_cast<double>(events.validation.size()) /
+                                 static_cast<double>(events.train.size())),
+        events_(std::move(events)),
+        runner_(device) {
+    options_.warn = [](const std::string& /*warning*/) {};
+    dataset_for(options_.first);
+  }
 
   std::string description() const override {
-    return dataset_.device().name() +
-           (dataset_.mixed_precision() ? ", mixed precision" : ", float32");
+    return device_.name() + (is_mixed_ ? ", mixed precision" : ", float32");
   }
 
   size_t wave_capacity(std::span<const Candidate> candidates) override {
-    return capacity(candidates, false);
+    return capacity(entries_of(candidates));
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    return std::make_unique<BnnPopulation>(dataset_, candidates, nullptr);
+    return std::make_unique<BnnPopulation>(entries_of(candidates), runner_,
+                                           BnnPopulation::Options{stuck_fraction()});
   }
 
   FinalFitter* final_fitter() override { return this; }
 
   std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                              const FinalFitInput& input) override {
-    capacity({&candidate, 1}, true);  // It throws if the chains do not fit.
-    return std::make_unique<BnnPopulation>(dataset_, std::span(&candidate, 1),
-                                           &dynamic_cast<const BnnModel&>(*input.best_model));
+    const Stopwatch clock;
+    if (refits_) refit_ = make_dataset(joined(events_), candidate.config);
+    DeviceDataset& dataset = refits_ ? *refit_ : dataset_for(candidate.config);
+    const NetworkSample& best = dynamic_cast<const BnnModel&>(*input.best_model).sample();
+    Candidate own = candidate;
+    BnnPopulation::Entry entry{&own, &dataset, dataset.spec_of(own, true)};
+    const std::optional<double> seconds = options_.settings.given<double>(kFinalSeconds);
+    if (seconds) fit_into(*seconds / input.trial_seconds, best, entry.spec, own.config);
+    capacity({&entry, 1});  // It throws if the chains do not fit.
+    return std::make_unique<BnnPopulation>(
+        std::span(&entry, 1), runner_,
+        BnnPopulation::Options{stuck_fraction(), &best,
+                               seconds.value_or(HUGE_VAL) - input.seconds_late - clock.seconds()});
   }
 
  private:
-  size_t capacity(std::span<const Candidate> candidates, bool is_final) const {
-    const kernels::Device& device = dataset_.device();
-    const size_t free = device.free_memory() + (device.used_memory() - used_by_events_);
+  double stuck_fraction() const {
+    return needs_events(options_.objective) && options_.edition != Edition::kFirst
+               ? kStuckFractionForPredicting
+               : 0;
+  }
+
+  std::unique_ptr<DeviceDataset> make_dataset(Events events, const search::Config& config) {
+    TrainerOptions own = options_;
+    own.first = config;
+    const size_t before = device_.used_memory();
+    auto dataset = std::make_unique<DeviceDataset>(std::move(events), device_, own);
+    used_by_events_ += device_.used_memory() - before;
+    return dataset;
+  }
+
+  // The host keeps the events only if they will be encoded again.
+  DeviceDataset& dataset_for(const search::Config& config) {
+    std::unique_ptr<DeviceDataset>& dataset = datasets_[preprocessing_of(config)];
+    if (dataset == nullptr) {
+      const bool keeps = refits_ || std::ranges::any_of(options_.varying, is_preprocessing);
+      dataset = make_dataset(keeps ? events_ : std::exchange(events_, {}), config);
+    }
+    return *dataset;
+  }
+
+  std::vector<BnnPopulation::Entry> entries_of(std::span<const Candidate> candidates) {
+    std::vector<BnnPopulation::Entry> entries;
+    entries.reserve(candidates.size());
+    for (const Candidate& candidate : candidates) {
+      DeviceDataset& dataset = dataset_for(candidate.config);
+      entries.push_back({&candidate, &dataset, dataset.spec_of(candidate)});
+    }
+    return entries;
+  }
+
+  // Sizes a final fit that may take as long as so many of the best trial. It reads no clock, so
+  // that a checkpoint fits the plan. It has more draws than are expected, as the time ends them.
+  void fit_into(double trials, const NetworkSample& best, ChainSpec& spec,
+                search::Config& config) const {
+    constexpr double kStartFraction = 0.2;
+    constexpr double kWarmupFraction = 0.35;
+    constexpr double kDrawsFraction = 0.65;
+    constexpr double kStepsPerRoot = 0.3;  // Trajectories and their number grow alike.
+    const search::Config& settings = options_.settings;
+    hmc::Settings& sampler = spec.sampler;
+    const double transitions =
+        settings.integer("sampler.chains") *
+        (1.0 * settings.integer("sampler.warmup") + settings.integer("sampler.draws"));
+    // An energy takes about as long as a gradient. This counts both, for each chain.
+    double steps = best.trajectory.steps;
+    const double gradients =
+        trials * transitions * (steps + 1) / sampler.chains / (refits_ ? growth_in_refit_ : 1);
+    const auto within = [](double value, double low, double high) {
+      return static_cast<int>(std::fmin(std::fmax(value, low), high));
+    };
+    if (refits_ && !sampler.leapfrog_steps) {
+      if (settings.find(kFinalMaxSteps) == nullptr) {
+        sampler.max_leapfrog_steps =
+            within(kStepsPerRoot * std::sqrt(gradients), 2, hmc::Settings().max_leapfrog_steps);
+      }
+      steps = sampler.max_leapfrog_steps;
+    }
+    if (config.find("start_epochs") == nullptr) {
+      config.set("start_epochs", int64_t{within(kStartFraction * gradients / kGradientsPerEpoch, 1,
+                                                kMaxStartEpochs)});
+    }
+    const auto plan = [&](const char* key, double fraction, int& count) {
+      if (settings.find(key) != nullptr) return;
+      count = within(fraction * gradients / (steps + 1), hmc::kMinWarmup, hmc::kMaxDraws);
+    };
+    plan("sampler.final.warmup", kWarmupFraction, sampler.warmup);
+    plan("sampler.final.draws", kDrawsFraction, sampler.draws);
+  }
+
+  size_t capacity(std::span<const BnnPopulation::Entry> entries) const {
+    const size_t free = device_.free_memory() + (device_.used_memory() - used_by_events_);
     size_t on_host = 0;
     size_t on_device = 0;
-    for (size_t i = 0; i < candidates.size(); ++i) {
-      const ChainSpec spec = dataset_.spec_of(candidates[i], is_final);
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const ChainSpec& spec = entries[i].spec;
       if (!spec.error.empty()) continue;
       const int chains = spec.sampler.chains;
       const int dimension = spec.posterior.dimension();
       on_host += hmc::Sampling::bytes(chains, dimension, spec.plan(), DeviceDataset::kProbes) +
                  kWarmupBytesPerCoordinate * chains * dimension;
       on_device += chains * (hmc::SegmentRunner::min_bytes(dimension) +
-                             dataset_.kernels().scratch_bytes(spec.posterior));
+                             entries[i].dataset->kernels().scratch_bytes(spec.posterior));
       if (i == 0 && on_device > free) {
         throw std::runtime_error(
             fmt::format("{} of the network {} need {} on {}, which has {} for them. Lower "
                         "sampler.chains, or allow more --device-memory.",
                         counted(chains, "chain"), search::to_text(spec.widths),
-                        byte_size_text(on_device), device.name(), byte_size_text(free)));
+                        byte_size_text(on_device), device_.name(), byte_size_text(free)));
       }
       // The other half is for longer segments.
       if (i > 0 && (on_host > kMaxHostBytes || on_device > free / 2)) return i;
     }
-    return candidates.size();
+    return entries.size();
   }
 
-  DeviceDataset dataset_;
-  size_t used_by_events_;
+  kernels::Device& device_;
+  TrainerOptions options_;
+  bool is_mixed_, refits_;
+  double growth_in_refit_;
+  size_t used_by_events_ = device_.used_memory();
+  Events events_;
+  std::map<PreprocessingOptions, std::unique_ptr<DeviceDataset>> datasets_;
+  std::unique_ptr<DeviceDataset> refit_;
+  hmc::SegmentRunner runner_;
 };
 
 }  // namespace

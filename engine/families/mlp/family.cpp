@@ -53,7 +53,8 @@ FamilySpec make_spec() {
               .ensembles = true,
               .event_fractions = true,
               .pbt = true,
-              .partial_trials = true}};
+              .partial_trials = true,
+              .positive = true}};
   for (const Task task : {Task::kClassification, Task::kRegression}) {
     spec.tasks[task] = {declare_parameters(task), declare_metrics(task)};
   }

@@ -1,6 +1,7 @@
 // This header describes a Bayesian network and its events as plain data that every back end reads.
 #pragma once
 
+#include "kernels/common/bnn/noise.hpp"
 #include "kernels/common/mlp/activation.hpp"
 #include "kernels/common/mlp/loss.hpp"
 
@@ -75,7 +76,12 @@ struct BnnPosterior {
   // targets' units. 0 stands for each target's own unit.
   double noise;
   float noise_floor;  // The prior falls steeply below this, in standardised units.
+  // If this is used, the outputs are the targets' means and then their scales, and `noises` is 0.
+  VaryingNoise varying;
 
+  LOCKSTEP_PORTABLE bool has_constant_noise(const BnnEvents& events) const {
+    return events.head == Head::kRegression && !varying.is_used;
+  }
   LOCKSTEP_PORTABLE int group_of(int parameter) const {
     int group = -1;
     LOCKSTEP_UNROLL
@@ -90,10 +96,10 @@ struct BnnPosterior {
     return noise > 0 ? noise / events.units[target] : 1;
   }
 
-  // Returns the factor on an output's error: one over the noise's variance, or 1 for a classifier.
+  // Returns the factor on an output's error: one over a constant noise's variance, or else 1.
   template <class Real>
   LOCKSTEP_PORTABLE Real precision(const BnnEvents& events, const float* x, int output) const {
-    if (events.head != Head::kRegression) return 1;
+    if (!has_constant_noise(events)) return 1;
     if (noises > 0) return exponential(-2 * static_cast<Real>(x[shape.parameters() + output]));
     const auto scale = static_cast<Real>(standard_noise(events, output));
     return 1 / (scale * scale);
@@ -101,16 +107,25 @@ struct BnnPosterior {
 
   // Returns the factor on a loss sum in the negative log likelihood.
   LOCKSTEP_PORTABLE double loss_factor(const BnnEvents& events, const float* x, int loss) const {
-    return events.head == Head::kRegression ? precision<double>(events, x, loss) / 2 : 1;
+    return has_constant_noise(events) ? precision<double>(events, x, loss) / 2 : 1;
   }
 };
 
-// Sets `losses` to the weighted squared errors or cross-entropy, and replaces the outputs with the
-// gradient of the negative log likelihood. T holds one event, or one in each SIMD lane.
+// Sets `losses` to the weighted squared errors or negative log likelihoods, and replaces the
+// outputs with the gradient of the latter. T holds one event, or one in each SIMD lane.
 template <class Math, class T, class Targets>
-LOCKSTEP_PORTABLE void differentiate_nll(Head head, OutputSpanOf<T> outputs, Targets targets,
-                                         T weight, const float* precisions,
-                                         OutputSpanOf<T> losses) {
+LOCKSTEP_PORTABLE void differentiate_nll(Head head, const VaryingNoise& noise,
+                                         OutputSpanOf<T> outputs, Targets targets, T weight,
+                                         const float* precisions, OutputSpanOf<T> losses) {
+  if (noise.is_used) {
+    for (int k = 0, count = outputs.count / 2; k < count; ++k) {
+      const auto terms = noise.differentiate<Math, T>(outputs[k], outputs[count + k], targets[k]);
+      losses[k] = weight * terms.nll;
+      outputs[k] = weight * terms.by_mean;
+      outputs[count + k] = weight * terms.by_scale;
+    }
+    return;
+  }
   if (head == Head::kRegression) {
     for (int k = 0; k < outputs.count; ++k) {
       const T error = outputs[k] - targets[k];

@@ -81,6 +81,7 @@ class ThreadSums {
       run({.shape = &posterior_.shape,
            .events = &events_,
            .weights = x,
+           .noise = posterior_.varying,
            .precisions = precisions_.data(),
            .scratch = scratch_.own(),
            .first = first,

@@ -138,7 +138,7 @@ class BnnPass {
       return OutputSpanOf<Floats>{matrix[0] + v, kChunkVectors, count};
     };
     for (int v = 0; v < vectors_; ++v) {
-      differentiate_nll<SimdMath>(events_.head,
+      differentiate_nll<SimdMath>(events_.head, range_.noise,
                                   column(deltas_[shape_.last()], v, shape_.output_layer().outputs),
                                   column(values_[0].from(events_.target_row()), v, events_.targets),
                                   values_[0][events_.weight_row()][v], range_.precisions,

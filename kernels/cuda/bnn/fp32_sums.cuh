@@ -152,7 +152,7 @@ class Fp32Sums {
       });
     }
     differentiate_nll<PreciseMath>(
-        events_.head,
+        events_.head, posterior_.varying,
         OutputSpan{own(layout_.values[shape.hidden]), kBnnChunk, shape.output_layer().outputs},
         OutputSpanOf<const float>{labelled + events_.target_row() * kBnnChunk, kBnnChunk},
         labelled[events_.weight_row() * kBnnChunk], work_ + layout_.precisions,

@@ -16,6 +16,8 @@ struct PassSettings {
   Activation activation;
   Head head;
   float bias, gain;  // These belong to the lane's output. A lane without one has a gain of 0.
+  const BnnPosterior* posterior;
+  bool noise_varies;
 };
 
 // kGroups counts the groups of inputs: exactly for a small variant, and otherwise at most.
@@ -221,6 +223,18 @@ class TensorCorePass {
     return FastMath::divide(odds, total);
   }
 
+  // A target's mean and its scale are in two lanes. The delta is cut off where float16 would soon
+  // overflow, which happens only far from the posterior.
+  __device__ __forceinline__ float delta_under_varying_noise(float output, float target) const {
+    constexpr float kLargest = 2048;
+    const int targets = s_.posterior->shape.output_layer().outputs / 2;
+    const bool is_mean = lane_ / 4 < targets;
+    const float other = __shfl_sync(kFullMask, output, lane_ + (is_mean ? 4 : -4) * targets);
+    const auto terms = s_.posterior->varying.template differentiate<FastMath, float>(
+        is_mean ? output : other, is_mean ? other : output, target);
+    return fminf(fmaxf(is_mean ? terms.by_mean : terms.by_scale, -kLargest), kLargest);
+  }
+
   // Overwrites the outputs with their deltas.
   __device__ __forceinline__ void output_deltas(const Batch& labels,
                                                 float (&outputs)[kEventTiles][4]) {
@@ -233,7 +247,11 @@ class TensorCorePass {
         output = change(output, at(labels.targets[i / 4], i % 4), at(labels.weights[i / 4], i % 4));
       });
     };
-    if (s_.head == Head::kRegression) {
+    if (s_.noise_varies) {
+      change_each([&](float output, float target, float /*weight*/) {
+        return delta_under_varying_noise(output, target);
+      });
+    } else if (s_.head == Head::kRegression) {
       change_each([](float output, float target, float /*weight*/) { return output - target; });
     } else if (s_.head == Head::kBinary) {
       change_each([](float logit, float target, float /*weight*/) {

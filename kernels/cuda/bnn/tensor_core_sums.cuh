@@ -16,7 +16,7 @@ class EventLoader {
       : pairs_(pairs), label_stride_(2 * launch.events.rows() * kBnnChunk) {
     const BnnEvents& events = launch.events;
     const int event = first + warp_index() * kWarpSize;
-    const int target = lesser(lane_index() / 4, events.targets - 1);
+    const int target = lane_index() / 4 % events.targets;
     records_ = row_of(reinterpret_cast<const uint4*>(launch.records), event / kTileEvents,
                       pairs * kWarpSize) +
                lane_index();
@@ -76,7 +76,9 @@ class TensorCoreSums {
         .activation = shape.activation,
         .head = launch_.events.head,
         .bias = has_output() ? x[shape.output_layer().biases() + lane_index() / 4] : 0,
-        .gain = scaling.gain};
+        .gain = scaling.gain,
+        .posterior = &posterior_,
+        .noise_varies = posterior_.varying.is_used};
     add_parts<kVariant.tiles == 1 ? 1 : kVariant.groups>(settings, reducer, totals);
     for (int slot = warp_index(); reducer.is_single_block() && slot < kVariant.summed();
          slot += kBnnWarps) {
@@ -98,13 +100,14 @@ class TensorCoreSums {
   }
 
   __device__ Scaling scaling_at(const float* x) const {
-    constexpr float kMaxGain = 256;
+    // Under a varying noise, the deltas are already divided by its variance.
+    const float max_gain = posterior_.varying.is_used ? 2 : 256;
     const float own =
         has_output() ? posterior_.precision<float>(launch_.events, x, lane_index() / 4) : 0;
     float largest = own;
     unrolled<3>(
         [&](int i) { largest = fmaxf(largest, __shfl_xor_sync(kFullMask, largest, 4 << i)); });
-    return {largest / kMaxGain, FastMath::divide(kMaxGain * own, largest)};
+    return {largest / max_gain, FastMath::divide(max_gain * own, largest)};
   }
 
   template <int kGroups>

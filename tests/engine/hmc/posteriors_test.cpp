@@ -153,7 +153,8 @@ TEST_P(Posteriors, TheMeanOfTenMillionEventsHasItsAnalyticWidth) {
   engine::hmc::Sampling sampling(
       {2, 2, kernels::make_key(kSeed), 0, Values(4), {1, width, 1, width}, {1.2, 1}}, {0, 150, 300},
       dataset.probes_for(dataset.spec_of({config}).posterior.shape));
-  dataset.runner().run({{&sampling, 0, 1}}, chains_of(dataset, config), kernels::NeverStop());
+  engine::hmc::SegmentRunner(*device_).run({{&sampling, 0, 1}}, chains_of(dataset, config),
+                                           kernels::NeverStop());
   const engine::hmc::Draws draws = sampling.kept();
   Values squares;
   Values remainders;

@@ -206,6 +206,20 @@ TEST(Diagnostics, AChainThatNeverMovedLeavesNoEffectiveDraws) {
   EXPECT_EQ(found.r_hat, HUGE_VAL);
 }
 
+TEST(Diagnostics, NestedRHatComparesGroupsOfChains) {
+  // Each chain swings by 1 about its own centre.
+  const auto diagnose = [](int (*centre_of)(int)) {
+    std::vector<double> draws(160);
+    for (int i = 0; i < 160; ++i) draws[i] = centre_of(i / 10) + (i % 2 == 0 ? 1 : -1);
+    return engine::hmc::diagnose(draws, 16);
+  };
+  const engine::hmc::Diagnostics alike = diagnose([](int chain) { return 10 * (chain % 4); });
+  EXPECT_GT(alike.r_hat, 2);
+  EXPECT_DOUBLE_EQ(alike.nested_r_hat, 1);
+  // The groups' means have a variance of 5 / 3, and each chain one of 10 / 9.
+  EXPECT_NEAR(diagnose([](int chain) { return chain / 4; }).nested_r_hat, std::sqrt(2.5), 1e-12);
+}
+
 TEST(Diagnostics, TheSizeWithinChainsIgnoresWhereTheySit) {
   const engine::hmc::Diagnostics apart =
       engine::hmc::diagnose(Series{4, 500, 0.7, 100, 1}.values(), 4);

@@ -139,7 +139,9 @@ TEST_F(BnnStudies, SettingsThatMakeNoSenseAreRefusedByName) {
   EXPECT_NO_THROW(workspace_.load({"data.weight=w", "data.negative_weights=ignore"}));
   EXPECT_THAT(refused({"objective=[ess_per_gradient, rmse]", "data.split.validation=0"}),
               says({"rmse", "there are none"}));
-  EXPECT_THAT(refused({"space.scaling=[standard, robust]"}), says({"space.scaling", "one value"}));
+  EXPECT_THAT(refused({"space.noise=constant", "space.noise_shape=student_t"}),
+              says({"needs a varying noise"}));
+  EXPECT_THAT(refused({"space.noise_shape=log_normal"}), says({"needs regression.positive"}));
   EXPECT_THAT(refused({"space.weight_scale_2=3"}),
               says({"no such hidden layer", "weight_scale_out"}));
   EXPECT_THAT(refused({"space.noise_scale=1", "space.noise_prior_scale=1"}), says({"Remove one"}));
@@ -209,6 +211,26 @@ TEST_F(BnnStudies, TheSummarySaysWhenChainsHaveNotMixed) {
                       "space.step_size=1e-5"}),
               says({"The chains have not mixed"}));
   EXPECT_THAT(json({"best"})["warnings"][0].get<std::string>(), says({"have not mixed"}));
+  EXPECT_THAT(execute({"predict", "lockstep.db", "line.csv"}).err, says({"have not mixed"}));
+  EXPECT_THAT(execute({"export", "--format", "cpp", "-o", "m.h"}).err, says({"have not mixed"}));
+  EXPECT_THAT(workspace_.read("m.h"), says({"kWarnings{{\"The chains have not mixed"}));
+}
+
+TEST_F(BnnStudies, ARerunMovesPredictionsAsFarAsTheHalvesSay) {
+  const auto run = [&](int seed) {
+    const std::string name = std::to_string(seed);
+    return workspace_
+        .run({"space={hidden: [], step_size: 1e-5, leapfrog_steps: 1}", "seed=" + name,
+              "sampler={chains: 32, warmup: 0, draws: 10}"},
+             name)
+        .json()["best"]["metrics"];
+  };
+  // Chains that stay at their random starts are 32 independent draws. The means of two such runs
+  // differ by a normal variate with a standard deviation of 1 / 4.
+  constexpr int kRuns = 40;
+  double shift = 0;
+  for (int seed = 0; seed < kRuns; ++seed) shift += run(seed)["rerun_shift"].get<double>() / kRuns;
+  EXPECT_NEAR(shift, std::sqrt(2 / M_PI) / 4, 0.06);
 }
 
 TEST_F(BnnStudies, ExportWritesAStanFileForEachChain) {

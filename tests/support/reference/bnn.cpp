@@ -25,6 +25,14 @@ double log_normal(double value, double mean, double sd) {
   return -std::pow((value - mean) / sd, 2) / 2 - std::log(sd);
 }
 
+double softplus(double value) { return std::log1p(std::exp(value)); }
+
+bool has_noise_outputs(const search::Config& config, const engine::Target& target) {
+  return target.task == engine::Task::kRegression && config.find("noise_scale") == nullptr &&
+         config.find("noise_prior_scale") == nullptr && !config.layers("hidden").empty() &&
+         config.given<std::string>("noise") != "constant";
+}
+
 }  // namespace
 
 ReferenceBnn::ReferenceBnn(engine::Events events, search::Config config)
@@ -34,9 +42,11 @@ ReferenceBnn::ReferenceBnn(engine::Events events, search::Config config)
       weights_(events.train.weights),
       widths_(config_.layers("hidden")),
       offsets_{0},
-      noises_(config_.find("noise_scale") == nullptr ? encoding_.target_scalings.size() : 0) {
+      varies_(has_noise_outputs(config_, events.target)),
+      noises_(config_.find("noise_scale") == nullptr && !varies_ ? encoding_.target_scalings.size()
+                                                                 : 0) {
   widths_.insert(widths_.begin(), encoding_.preprocessing.inputs());
-  widths_.push_back(encoding_.outputs());
+  widths_.push_back(encoding_.outputs() * (varies_ ? 2 : 1));
   for (size_t l = 1; l < widths_.size(); ++l) {
     offsets_.push_back(offsets_.back() + (widths_[l - 1] + size_t{1}) * widths_[l]);
   }
@@ -92,6 +102,7 @@ double ReferenceBnn::log_prior(const Vector& x, Vector* gradients) const {
 
 Vector ReferenceBnn::log_noises(const Vector& x) const {
   Vector all;
+  if (varies_) return all;
   for (const engine::Scaling& scaling : encoding_.target_scalings) {
     all.push_back(noises_ > 0 ? x[offsets_.back() + all.size()]
                               : std::log(config_.real("noise_scale") / scaling.unit));
@@ -99,14 +110,33 @@ Vector ReferenceBnn::log_noises(const Vector& x) const {
   return all;
 }
 
+double ReferenceBnn::varying_log_density(double target, double output, double of_scale) const {
+  const kernels::Regression link = encoding_.regression();
+  const double mean = link.is_positive ? softplus(output + link.shift) : output;
+  const double scale = config_.real("noise_floor") + softplus(of_scale - 1);
+  const std::string shape = config_.given<std::string>("noise_shape").value_or("normal");
+  if (shape == "normal") return log_normal(target, mean, scale);
+  if (shape == "log_normal") {
+    return log_normal(std::log(target), std::log(mean) - scale * scale / 2, scale);
+  }
+  const auto degrees = static_cast<double>(config_.given<int64_t>("noise_degrees").value_or(4));
+  return -(degrees + 1) / 2 * std::log1p(std::pow((target - mean) / scale, 2) / degrees) -
+         std::log(scale);
+}
+
 double ReferenceBnn::log_likelihood(const Vector& outputs, const Vector& log_noises,
                                     size_t event) const {
   double total = 0;
+  const size_t targets = outputs.size() / 2;
+  for (size_t k = 0; varies_ && k < targets; ++k) {
+    total +=
+        varying_log_density(events_.targets[event * targets + k], outputs[k], outputs[targets + k]);
+  }
   for (size_t k = 0; k < log_noises.size(); ++k) {
     total += log_normal(events_.targets[event * outputs.size() + k], outputs[k],
                         std::exp(log_noises[k]));
   }
-  if (log_noises.empty()) {
+  if (log_noises.empty() && !varies_) {
     const Vector logits = outputs.size() == 1 ? Vector{0, outputs[0]} : outputs;
     for (const double logit : logits) total += std::exp(logit);
     total = logits[static_cast<size_t>(events_.targets[event])] - std::log(total);

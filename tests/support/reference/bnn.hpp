@@ -20,6 +20,7 @@ class ReferenceBnn {
   double number(const std::string& key, double default_value) const;
   // It also writes the gradient for the network's parameters, if that is asked for.
   double log_prior(const Vector& x, Vector* gradients = nullptr) const;
+  double varying_log_density(double target, double output, double of_scale) const;
   double log_likelihood(const Vector& outputs, const Vector& log_noises, size_t event) const;
   // Returns the inputs, and then each layer's sums.
   std::vector<Vector> forward(const Vector& x, size_t event) const;
@@ -31,6 +32,7 @@ class ReferenceBnn {
   Vector weights_;
   search::Layers widths_;
   std::vector<size_t> offsets_;  // Each layer starts at one, and the noises at the last.
+  bool varies_;                  // If set, the noises are outputs.
   size_t noises_;
 };
 

@@ -69,7 +69,7 @@ void run_chains(const Arguments& arguments, const BenchContext& context,
                 const ChainWorkload& workload) {
   const size_t default_count = context.is_cpu() ? workload.cpu_chains : workload.gpu_chains;
   const ChainTiming timing =
-      time_chains(workload.name, arguments.networks.value_or(default_count), context);
+      time_chains(workload, arguments.networks.value_or(default_count), context);
   const double rate = timing.gradients / timing.seconds;
   print_row(arguments,
             {{"workload", workload.name},

@@ -63,6 +63,7 @@ ExportResult export_model_file(const engine::Model& model, const results::StudyR
     refuse("a model has no format {}. {}", quote(format), suggest(format, formats));
   }
   protect_events(path, "export", studies::files_of(study));
+  std::ranges::for_each(model.warnings(), warn);
   return format == "stan-csv" ? export_draws(model, path)
                               : export_networks(model, study, format, path, levels, warn);
 }

@@ -14,6 +14,7 @@ struct KeyFlagSpec {
 constexpr KeyFlagSpec kKeyFlags[] = {
     {"--target", "COLS", "data.target", "The column to predict"},
     {"--task", "TASK", "data.task", "classification or regression (default: from the target)"},
+    {"--model", "FAMILY", "model", "mlp, or bnn for a Bayesian network (default: mlp)"},
     {"--signal", "NAME", "data.signal",
      "The positive class (default: one called signal, 1, true or yes, else the lighter one)"},
     {"--weight", "COL", "data.weight", "The column of event weights"},

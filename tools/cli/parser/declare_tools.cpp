@@ -74,8 +74,8 @@ void CommandLine::declare_tools() {
   CLI::Option* names = bench_command.add_option(
       "workloads", arguments_.workloads,
       "embedded, deep, wide, wide-few, uniform, mixed, realistic, online-small, online-atlas, "
-      "single, tandem, proben1, grid, hmc-many, hmc-few, likelihood or gmm (default: the quick "
-      "ones)");
+      "single, tandem, proben1, grid, hmc-many, hmc-few, hmc-deep, likelihood or gmm (default: "
+      "the quick ones)");
   CLI::Option* networks =
       add_integer(bench_command, "--networks", arguments_.networks, {1, 1 << 20},
                   "The networks, chains, fits or restarts (default: the workload's own)");

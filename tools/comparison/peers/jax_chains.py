@@ -12,17 +12,26 @@ from comparison.peers.with_jax import Layers, device, initial_layers
 from comparison.workloads import Chains
 
 STEP_SIZE = 3e-4
+NOISE_FLOOR = 0.01
+DEGREES = 4
+
+
+def _outputs(layers: Layers, x: Any, by_column: bool) -> list[Any]:
+    for w, b in layers[:-1]:
+        x = jnp.tanh(w.T @ x + b[:, None] if by_column else x @ w + b)
+    w, b = layers[-1]
+    return [(w[:, k] @ x if by_column else x @ w[:, k]) + b[k] for k in range(len(b))]
 
 
 def _trajectory(state: Any, x: Any, y: Any, steps: int, by_column: bool) -> Any:
     def energy(layers: Layers) -> Any:
-        (w1, b1), (w2, b2) = layers
-        if by_column:
-            outputs = w2[:, 0] @ jnp.tanh(w1.T @ x + b1[:, None])
-        else:
-            outputs = jnp.tanh(x @ w1 + b1) @ w2[:, 0]
-        prior = sum(jnp.sum(part**2) for part in jax.tree.leaves(layers))
-        return (jnp.sum((outputs + b2 - y) ** 2) + prior) / 2
+        mean, *noise = _outputs(layers, x, by_column)
+        prior = sum(jnp.sum(part**2) for part in jax.tree.leaves(layers)) / 2
+        if not noise:
+            return jnp.sum((mean - y) ** 2) / 2 + prior
+        scale = NOISE_FLOOR + jax.nn.softplus(noise[0] - 1)
+        tails = (DEGREES + 1) / 2 * jnp.log1p(((mean - y) / scale) ** 2 / DEGREES)
+        return jnp.sum(jnp.log(scale) + tails) + prior
 
     def step(state: Any, _: None) -> Any:
         position = jax.tree.map(lambda q, p: q + STEP_SIZE * p, *state)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
 
 from ._arguments import Keys, Path
 from ._estimator import Classifier, Regressor, Supervised
@@ -14,6 +15,8 @@ class _Sampler(Supervised):
     def __init__(
         self,
         *,
+        seconds: float | None = None,
+        trials: int | None = None,
         hidden: int | Sequence[int] | None = None,
         chains: int | None = None,
         warmup: int | None = None,
@@ -24,6 +27,8 @@ class _Sampler(Supervised):
         database: Path | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
+        self.seconds = seconds
+        self.trials = trials
         self.hidden = hidden
         self.chains = chains
         self.warmup = warmup
@@ -34,6 +39,12 @@ class _Sampler(Supervised):
         self.database = database
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        sizes = (self.trials, self.chains, self.warmup, self.draws)
+        tags.non_deterministic = self.seconds is not None or all(size is None for size in sizes)
+        return tags
+
     def _plan(self) -> tuple[dict[str, Any], dict[str, Any]]:
         keys = {
             "model": "bnn",
@@ -42,11 +53,15 @@ class _Sampler(Supervised):
             "sampler.warmup": self.warmup,
             "sampler.draws": self.draws,
         }
-        return {key: value for key, value in keys.items() if value is not None}, {}
+        given = {key: value for key, value in keys.items() if value is not None}
+        return given, {"seconds": self.seconds, "trials": self.trials}
 
 
 class BayesianNetClassifier(Classifier, _Sampler):
-    """Samples a network's posterior by HMC. Arguments left as None are chosen as `tune` does."""
+    """Runs `lockstep tune --model bnn` as a classifier, by default for 30 `seconds`.
+
+    Without `seconds` or `trials`, any of `chains`, `warmup` and `draws` makes it sample one network.
+    """
 
     def predict_proba_std(self, X: ArrayLike) -> NDArray[np.float64]:
         """Returns the standard deviation of each probability over the draws."""
@@ -54,7 +69,7 @@ class BayesianNetClassifier(Classifier, _Sampler):
 
 
 class BayesianNetRegressor(Regressor, _Sampler):
-    """Samples a network's posterior by HMC. Arguments left as None are chosen as `tune` does."""
+    """Runs `lockstep tune --model bnn`, with the parameters of BayesianNetClassifier."""
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Returns the posterior mean and, with `return_std`, the predictive standard deviation."""

@@ -72,6 +72,7 @@ def tune(
     target: str | int | Sequence[str] | None = None,
     *,
     task: str | None = None,
+    model: str | None = None,
     signal: str | int | None = None,
     weight: str | None = None,
     features: _Columns | None = None,
@@ -134,6 +135,7 @@ def tune(
         is_table = test is not None and not isinstance(test, numbers.Real)
         given = [
             ("data.task", "task", task),
+            ("model", "model", model),
             ("data.signal", "signal", signal),
             ("data.features", "features", features),
             ("data.cut", "cut", cut),

@@ -36,7 +36,9 @@ class BnnKernels : public WithChains {
 
   // Each layer is compared apart, so that a large one cannot hide a wrong one.
   void expect_as_reference(const Problem& problem, const Changes& changes, bool has_tensor_kernel) {
-    const engine::Events events = bnn_events(problem);
+    engine::Events events = bnn_events(problem);
+    // Amounts are then neither 0 nor whole.
+    for (double& target : events.train.targets) target += problem.regression.is_positive ? 0.3 : 0;
     const search::Config config = bnn_config(changes);
     SCOPED_TRACE(search::to_text(config.layers("hidden")) + config.text("activation"));
     const ReferenceBnn reference(events, config);
@@ -76,8 +78,8 @@ INSTANTIATE_TEST_SUITE_P(, BnnKernels, testing::ValuesIn(all_backends()),
 
 TEST_P(BnnKernels, RegressionAgreesWithTheReference) {
   expect_as_reference({.classes = 0}, {{"hidden", search::Layers{}}}, false);
-  expect_as_reference({.inputs = 19, .classes = 0, .train = 2200}, {{"hidden", search::Layers{10}}},
-                      true);
+  expect_as_reference({.inputs = 19, .classes = 0, .train = 2200},
+                      {{"hidden", search::Layers{10}}, {"noise", "constant"}}, true);
   expect_as_reference({.inputs = 31, .classes = 0, .targets = 3, .train = 300},
                       {{"hidden", search::Layers{23}}, {"noise_scale", 0.7}, {"bias_scale_1", 3.0}},
                       true);
@@ -89,6 +91,23 @@ TEST_P(BnnKernels, RegressionAgreesWithTheReference) {
                        {"noise_floor", 0.6},
                        {"weight_scale_out", 2.0}},
                       true);
+}
+
+TEST_P(BnnKernels, VaryingNoisesAgreeWithTheReference) {
+  expect_as_reference({.inputs = 19, .classes = 0, .train = 1100}, {{"hidden", search::Layers{10}}},
+                      true);
+  expect_as_reference({.classes = 0, .targets = 3},
+                      {{"hidden", search::Layers{16, 16, 16}},
+                       {"noise_shape", "student_t"},
+                       {"noise_degrees", int64_t{7}},
+                       {"prior_scales", "inferred"}},
+                      true);
+  for (const char* shape : {"student_t", "log_normal"}) {
+    expect_as_reference(
+        {.classes = 0, .targets = 2, .regression = {.is_positive = true}},
+        {{"hidden", search::Layers{20}}, {"noise_shape", shape}, {"noise_floor", 0.2}}, true);
+  }
+  expect_as_reference({.classes = 0, .targets = 5}, {{"hidden", search::Layers{6}}}, false);
 }
 
 TEST_P(BnnKernels, ClassificationAgreesWithTheReference) {
@@ -114,7 +133,7 @@ TEST_P(BnnKernels, EveryActivationAgreesWithTheReference) {
 
 TEST_P(BnnKernels, EnergyErrorFallsWithTheSquareOfTheStep) {
   const engine::Events events = bnn_events({.classes = 0});
-  const search::Config config = bnn_config({{"hidden", search::Layers{6}}});
+  const search::Config config = bnn_config({{"hidden", search::Layers{6}}, {"noise", "constant"}});
   const ReferenceBnn reference(events, config);
   const engine::bnn::DeviceDataset dataset(events, *device_, options(config));
   const Vector x = point(reference.dimension(), 1);
