@@ -86,6 +86,8 @@ class Tunable {
   // Returns the keys of the space that say how text columns are encoded. Loading the events needs
   // them. The user has set the keys in `given`.
   virtual Json category_space(const Json& given) const = 0;
+  // Returns false if the study has one trial that tunes itself, and so needs no validation events.
+  virtual bool searches(bool /*has_budget*/) const { return true; }
   virtual TuneSpace tune_space(const Events& events, const TuneOptions& options) const = 0;
 };
 

@@ -109,6 +109,17 @@ Study read_settings(const Node& root) {
   return study;
 }
 
+void warn_of_unused_rows(Study& study, const Warn& warn) {
+  if (!study.spec().data.target || study.spec().can.ensembles ||
+      study.data.split.by != SplitBy::kTime || study.events.validation.size() == 0 ||
+      study.settings.given<std::string>("sampler.final.events") == "all") {
+    return;
+  }
+  warn(study.warnings.emplace_back(
+      "the latest rows before the test choose among the trials, so no model learns from them. "
+      "Set sampler.final.events: all to end with one that does."));
+}
+
 void read_search_and_final(const Node& root, Study& study, const Warn& warn) {
   read_search_section(root.section("search"), study, warn);
   check_capabilities(root, study);
@@ -204,12 +215,6 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
   study.test_clusters = std::move(loaded.test_clusters);
   study.file.copies = loaded.copies;
   study.family->validate_events(study.events, add_warning);
-  if (study.spec().data.target && !study.spec().can.ensembles &&
-      study.data.split.by == SplitBy::kTime && study.events.validation.size() > 0) {
-    add_warning(
-        "the latest rows before the test choose among the trials, so no model learns from them. "
-        "Afterwards, run the best trial alone with data.split.validation: 0.");
-  }
   return study;
 }
 
@@ -227,6 +232,7 @@ void read_plan(const Node& root, Study& study, const Warn& warn) {
   study.settings = read_family_settings(root, *study.family);
   study.events.target.regression = read_regression(root, study);
   study.space = read_space(root.section("space"), parameters_of(study), warn);
+  warn_of_unused_rows(study, warn);
   read_search_and_final(root, study, warn);
   read_presets(root.section("search"), study);
   check_search(root, study, warn);

@@ -1,4 +1,4 @@
-// After the search, a final fit gives the best trial its errors and toys, or its further draws.
+// After the search, a final fit gives the best trial its errors and toys, or a longer sample.
 #pragma once
 
 #include "results/store/writer.hpp"

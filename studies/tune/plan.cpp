@@ -175,19 +175,23 @@ void TunePlan::suggest_split() {
       root_.section("data").section("split").find("validation") != nullptr) {
     return;
   }
-  if (!family_->spec().can.folds) return;
+  const auto family = engine::create_family(family_->spec().name, &root_);
+  if (!dynamic_cast<const engine::Tunable&>(*family).searches(request_.seconds || request_.trials))
+    return;
   const size_t rows = raw_.split_keys.strata.size();
   const size_t classes = edition_of(root_) == engine::Edition::kFirst
                              ? 1
                              : std::max<size_t>(raw_.target.classes.size(), 1);
-  if (rows > kMaxRowsForFolds || rows * classes > kMaxValuesForFolds) {
+  if (!family_->spec().can.folds || rows > kMaxRowsForFolds ||
+      rows * classes > kMaxValuesForFolds) {
     const double enough =
         raw_.target.independent_of.empty()
             ? kValidationRows
             : std::min(kValidationRowsForIndependence, static_cast<double>(rows) / 4);
     const double wanted = std::min(enough, kValidationValues / static_cast<double>(classes));
     const double percent = std::ceil(100 * wanted / static_cast<double>(rows));
-    suggest("data.split.validation", percent / 100);
+    const double largest = family_->spec().can.folds ? 1 : spec.split.validation;
+    suggest("data.split.validation", std::min(percent / 100, largest));
   } else {
     const Node* seed = root_.find("seed");
     suggest("data.split.folds",

@@ -64,10 +64,16 @@ bool needs_no_validation(const Node& root) {
          std::ranges::all_of(root.section("space").children, is_fixed_or_step);
 }
 
-bool gives_sample_size(const Node& root) {
-  return std::ranges::any_of(root.section("sampler").children, [](const Node& key) {
+// Returns whether the study says how to sample, or asks for something else than predictions.
+bool has_own_plan(const Node& root) {
+  const auto is_size = [](const Node& key) {
     return contains({"chains", "warmup", "draws"}, key.name);
-  });
+  };
+  const Node objective = root.section("objective");
+  return std::ranges::any_of(root.section("sampler").children, is_size) ||
+         root.section("space").find("step_size") != nullptr || root.find("search") != nullptr ||
+         !needs_events(objective.text) ||
+         parse_number(root.section("data").section("split").section("validation").text) == 0.0;
 }
 
 FamilySpec make_spec(const Node* study) {
@@ -94,18 +100,21 @@ class BnnFamily final : public Family, public Tunable {
   explicit BnnFamily(const Node* study)
       : Family(make_spec(study)),
         is_first_edition_(study != nullptr && study->section("edition").text == "1"),
-        has_sample_size_(study != nullptr && gives_sample_size(*study)) {}
+        has_own_plan_(study != nullptr && has_own_plan(*study)) {}
 
   Json category_space(const Json& /*given*/) const override {
     return {{"min_category_count", kRareCategory}};
+  }
+
+  bool searches(bool has_budget) const override {
+    return has_budget || !(is_first_edition_ || has_own_plan_);
   }
 
   TuneSpace tune_space(const Events& events, const TuneOptions& options) const override {
     if (options.for_tmva) {
       refuse("--for tmva: TMVA loads one network, and a Bayesian model has many.");
     }
-    const bool is_lone = !options.has_budget && (is_first_edition_ || has_sample_size_);
-    return {(is_lone ? lone_trial_keys : search_keys)(events, options)};
+    return {(searches(options.has_budget) ? search_keys : lone_trial_keys)(events, options)};
   }
 
   // The posterior that is easiest to sample is the one that has learned least. A lone trial is
@@ -166,7 +175,7 @@ class BnnFamily final : public Family, public Tunable {
   }
 
  private:
-  bool is_first_edition_, has_sample_size_;
+  bool is_first_edition_, has_own_plan_;
 };
 
 }  // namespace

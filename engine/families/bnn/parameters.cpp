@@ -105,7 +105,7 @@ std::vector<search::Parameter> declare_parameters(Task /*task*/) {
                  .default_value = int64_t{1},
                  .limits = {1, 1e6},
                  .help = "The epochs of those MLPs.",
-                 .if_absent = "as many as hold a million events, up to 1,000"});
+                 .if_absent = "as many as hold a million events, up to 300"});
   all.push_back(replicate_parameter("starts and momenta"));
   std::ranges::move(preprocessing_parameters(), std::back_inserter(all));
   for (search::Parameter& parameter : mlp_preprocessing_parameters()) {

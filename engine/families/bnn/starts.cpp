@@ -11,15 +11,16 @@ namespace {
 constexpr double kFractionOfScale = 0.5;
 constexpr size_t kEventsToPickEpochs = 4096;
 constexpr int64_t kEventsSeen = 1000000;  // An MLP sees so many over all its epochs.
+constexpr int64_t kMaxEpochsInFirstEdition = 1000;
 constexpr double kLearningRate = 0.01;
 constexpr double kWeightDecay = 0.02;
 constexpr int64_t kBatchSize = 128;
 
 }  // namespace
 
-int64_t default_start_epochs(size_t events) {
+int64_t default_start_epochs(size_t events, Edition edition) {
   return std::min(kernels::divide_up<int64_t>(kEventsSeen, static_cast<int64_t>(events)),
-                  kMaxStartEpochs);
+                  edition == Edition::kFirst ? kMaxEpochsInFirstEdition : kMaxStartEpochs);
 }
 
 // A wide prior would start hidden units far out on their flat parts.
@@ -109,7 +110,8 @@ void MlpStarts::improve(std::span<Request* const> requests) {
 
 search::Config MlpStarts::mlp_config(const search::Config& config) const {
   search::Config own = config;
-  own.set("epochs", config.given<int64_t>("start_epochs").value_or(default_start_epochs(events_)));
+  own.set("epochs",
+          config.given<int64_t>("start_epochs").value_or(default_start_epochs(events_, edition_)));
   own.set("learning_rate", kLearningRate);
   if (edition_ != Edition::kFirst) {
     own.set("optimizer", "muon");

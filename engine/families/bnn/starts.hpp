@@ -5,10 +5,10 @@
 
 namespace lockstep::engine::bnn {
 
-constexpr int64_t kMaxStartEpochs = 1000;  // No more are chosen unless the user asks.
-constexpr double kGradientsPerEpoch = 3;   // An MLP's epoch takes as long as so many gradients.
+constexpr int64_t kMaxStartEpochs = 300;  // No more are chosen unless the user asks.
+constexpr double kGradientsPerEpoch = 3;  // An MLP's epoch takes as long as so many gradients.
 
-int64_t default_start_epochs(size_t events);
+int64_t default_start_epochs(size_t events, Edition edition = kLatestEdition);
 
 std::vector<double> random_starts(const kernels::BnnPosterior& posterior, kernels::Key key,
                                   int chains);

@@ -110,7 +110,7 @@ class BnnTrainer final : public Trainer, public FinalFitter {
                 search::Config& config) const {
     constexpr double kStartFraction = 0.2;
     constexpr double kWarmupFraction = 0.35;
-    constexpr double kDrawsFraction = 0.65;
+    constexpr double kDrawsFraction = 0.75;
     constexpr double kStepsPerRoot = 0.3;  // Trajectories and their number grow alike.
     const search::Config& settings = options_.settings;
     hmc::Settings& sampler = spec.sampler;

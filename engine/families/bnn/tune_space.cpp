@@ -9,8 +9,6 @@
 namespace lockstep::engine::bnn {
 namespace {
 
-constexpr int kTrialWarmup = 30;
-constexpr int kTrialDraws = 20;
 constexpr int kBins = 6;
 constexpr int kTypicalWidth = 16;
 // A thread does about so many in a second, and so does a GPU's multiprocessor in float32.
@@ -21,17 +19,26 @@ struct SearchShape {
   size_t inputs = 0;        // This count leaves out bins and statistics.
   size_t numbers = 0;       // So many columns are numeric.
   double gradient_seconds;  // A typical network takes this on one slot.
-  int trial_chains;
-  int trial_steps;
+  hmc::Settings trial;
 };
 
-SearchShape search_shape_of(const Events& events, const kernels::DeviceProperties& device) {
+// Few events leave a wide posterior. A trial that explored little of it would favour small models.
+hmc::Settings trial_settings(size_t events, bool on_gpu) {
+  constexpr size_t kFewEvents = 3000;
   constexpr size_t kEventsPerTrajectory = 40000;
+  const bool has_few = events < kFewEvents;
+  return {.chains = on_gpu || has_few ? 4 : 2,
+          .warmup = has_few ? 50 : 30,
+          .draws = has_few ? 30 : 20,
+          .target_acceptance = 0.8,
+          .max_leapfrog_steps =
+              static_cast<int>(std::clamp<size_t>(kEventsPerTrajectory / events, 4, 32))};
+}
+
+SearchShape search_shape_of(const Events& events, const kernels::DeviceProperties& device) {
   const size_t rows = events.train.size();
-  SearchShape shape{
-      .slots = static_cast<int64_t>(device.parallelism),
-      .trial_chains = device.is_gpu ? 4 : 2,
-      .trial_steps = static_cast<int>(std::clamp<size_t>(kEventsPerTrajectory / rows, 4, 32))};
+  SearchShape shape{.slots = static_cast<int64_t>(device.parallelism),
+                    .trial = trial_settings(rows, device.is_gpu)};
   for (const Column& column : events.train.features.columns) {
     shape.inputs += column.is_text ? column.levels.size() : 1;
     shape.numbers += column.is_text ? 0 : 1;
@@ -92,16 +99,16 @@ void add_inputs(const Events& events, const SearchShape& shape, Json& space) {
   space["bin_edges"] = "target";
 }
 
-// The first trial is quick, so that a short budget has a result. Every encoding gets a fair trial.
+// Each way to encode the inputs gets trials with what is usually best besides.
 Json presets_of(const Json& space, const Json& given) {
-  const search::Layers typical(3, kTypicalWidth);
-  const Json wanted =
-      Json::array({{{"hidden", typical}, {"embedding_bins", kBins}, {"target_statistics", "on"}},
-                   {{"embedding_bins", 0}, {"target_statistics", "off"}},
-                   {{"embedding_bins", kBins}, {"target_statistics", "off"}},
-                   Json::object(),
-                   Json::object(),
-                   Json::object()});
+  Json wanted = Json::array();
+  for (const auto& [bins, statistics] : {std::pair{kBins, "on"}, {0, "off"}, {kBins, "off"}}) {
+    Json& preset = wanted.emplace_back(Json{{"hidden", search::Layers(3, kTypicalWidth)},
+                                            {"embedding_bins", bins},
+                                            {"target_statistics", statistics}});
+    if (space.value("noise_shape", Json()).is_array()) preset["noise_shape"] = "student_t";
+  }
+  wanted.insert(wanted.end(), 2 * wanted.size(), Json::object());
   Json presets = Json::array();
   for (const Json& preset : wanted) {
     Json& kept = presets.emplace_back(Json::object());
@@ -138,7 +145,7 @@ void plan_final_fit(const Events& events, const SearchShape& shape, std::optiona
   constexpr int kUntimedTransitions = 200;
   const double wave =
       shape.gradient_seconds *
-      ((kTrialWarmup + kTrialDraws) * (shape.trial_steps + 1) +
+      ((shape.trial.warmup + shape.trial.draws) * (shape.trial.max_leapfrog_steps + 1) +
        kGradientsPerEpoch * static_cast<double>(default_start_epochs(events.train.size())));
   Json& sampler = keys["sampler"];
   if (seconds && *seconds < kLeastWaves * wave) {
@@ -175,22 +182,24 @@ Json search_keys(const Events& events, const TuneOptions& options) {
   space["hidden"] = {search::Layers(2, kTypicalWidth), search::Layers(3, kTypicalWidth),
                      search::Layers(3, 2 * kTypicalWidth)};
   space["weight_scale"] = {{"min", 0.5}, {"max", 2}, {"log", true}};
-  if (lets_noise_vary(events, options.given))
+  if (lets_noise_vary(events, options.given)) {
     space["noise_shape"] = noise_shapes_for(events, options);
+    space["noise_floor"] = {0.01, 0.05};
+  }
   if (!is_linear(options.given)) {
     space["start"] = "mlp";
     add_inputs(events, shape, space);
   }
   const Json presets = presets_of(space, options.given);
   keys["objective"] = "log_predictive_density";
-  keys["search"] = {{"population", std::max<int64_t>(2 * shape.slots / shape.trial_chains, 2)},
+  keys["search"] = {{"population", std::max<int64_t>(2 * shape.slots / shape.trial.chains, 2)},
                     {"keep_models", 1},
                     {"presets", presets}};
-  keys["sampler"] = {{"chains", shape.trial_chains},
-                     {"warmup", kTrialWarmup},
-                     {"draws", kTrialDraws},
-                     {"max_leapfrog_steps", shape.trial_steps},
-                     {"target_acceptance", 0.8}};
+  keys["sampler"] = {{"chains", shape.trial.chains},
+                     {"warmup", shape.trial.warmup},
+                     {"draws", shape.trial.draws},
+                     {"max_leapfrog_steps", shape.trial.max_leapfrog_steps},
+                     {"target_acceptance", shape.trial.target_acceptance}};
   plan_final_fit(events, shape, options.seconds, keys);
   return keys;
 }

@@ -197,8 +197,10 @@ class BnnPass {
     };
     for_each_sum([&](Floats& s, int r, int c) LOCKSTEP_INLINED { s = sums[c * kRows + r]; });
     for (int v = 0; v < vectors; ++v) {
+      Floats right{};
       for_each_sum([&](Floats& s, int r, int c) LOCKSTEP_INLINED {
-        s = multiply_add(a[r][v], b[c * kChunkVectors + v], s);
+        if (r == 0) right = in_register(b[c * kChunkVectors + v]);
+        s = multiply_add(a[r][v], right, s);
       });
     }
     for_each_sum([&](Floats s, int r, int c) LOCKSTEP_INLINED { sums[c * kRows + r] = s; });

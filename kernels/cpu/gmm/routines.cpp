@@ -21,13 +21,7 @@ struct VectorTile : ThreadTeam {
   Row responsibilities[kMaxGmmComponents];
 
   LOCKSTEP_PORTABLE int size() const { return vectors; }
-  LOCKSTEP_PORTABLE Floats x(int row, int i) const {
-    Floats value = rows[row][i];  // NOLINT(misc-const-correctness): the asm writes it
-#ifdef __AVX2__
-    asm("" : "+v"(value));  // Otherwise it is loaded again for each product.
-#endif
-    return value;
-  }
+  LOCKSTEP_PORTABLE Floats x(int row, int i) const { return in_register(rows[row][i]); }
   LOCKSTEP_PORTABLE Floats weight(int i) const { return weights[i]; }
   LOCKSTEP_PORTABLE Floats& responsibility(int component, int i) {
     return responsibilities[component][i];

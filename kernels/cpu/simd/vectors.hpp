@@ -47,6 +47,14 @@ LOCKSTEP_PORTABLE void store_unaligned(float* to, Floats value) {
 
 LOCKSTEP_PORTABLE Floats broadcast(float value) { return value - Floats{}; }
 
+// Without this, GCC loads a value from memory again for each product that uses it.
+LOCKSTEP_PORTABLE Floats in_register(Floats value) {
+#ifdef __AVX2__
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // Returns a b + c. Left to fuse these itself, a compiler may round two copies of a loop apart.
 LOCKSTEP_PORTABLE Floats multiply_add(Floats a, Floats b, Floats c) {
 #ifdef __AVX512F__

@@ -68,7 +68,8 @@ TEST_P(Posteriors, IntervalsOf90PercentCoverThatFractionOfNewEvents) {
   };
   Changes settings = run_of(4, 150, 50);
   settings.push_back({"sampler.max_leapfrog_steps", int64_t{64}});
-  const Sampled found = sample(events_of(600, 0), {{"hidden", search::Layers{10}}}, settings);
+  const Sampled found =
+      sample(events_of(600, 0), {{"hidden", search::Layers{10}}, {"noise", "constant"}}, settings);
   const engine::Sample test = events_of(3000, 3).train;
   const Table predicted = engine::model_as<engine::QuantilePredictor>(*found.model)
                               .predict_quantiles(test.features, Values{0.05, 0.95});
@@ -104,7 +105,8 @@ TEST_P(Posteriors, AHiddenLayerPredictsAsInNumpyro) {
   }
   Changes settings = run_of(8, 300, 5000);
   settings.push_back({"sampler.target_acceptance", 0.9});
-  const Sampled found = sample(regression_of({x}, y), {{"hidden", search::Layers{5}}}, settings);
+  const Sampled found = sample(regression_of({x}, y),
+                               {{"hidden", search::Layers{5}}, {"noise", "constant"}}, settings);
   const double own_error = engine::value_of(found.evaluation.metrics, "mc_error");
   EXPECT_LT(own_error, 0.01);
   const Table predicted = found.model->predict({{{.name = "x0", .numbers = {-2.5, 0, 1}}}});

@@ -35,10 +35,12 @@ class BayesianTuning : public ProgramTest {
   }
 
   static Names quick() {
-    return {"--trials", "2",
-            "--set",    "space.start_epochs=40",
-            "--set",    "space.hidden=[8]",
-            "--set",    "sampler.final={chains: 4, warmup: 60, draws: 40}"};
+    Names flags{"--trials", "2"};
+    for (const char* key : {"space.start_epochs=40", "space.hidden=[8]", "sampler.final.chains=4",
+                            "sampler.final.warmup=60", "sampler.final.draws=40"}) {
+      flags.insert(flags.end(), {"--set", key});
+    }
+    return flags;
   }
 };
 
@@ -80,6 +82,16 @@ TEST_F(BayesianTuning, TheRecipeGivesWayToTheTargetAndToTheUser) {
                   "sampler={chains: 2, warmup: 20, draws: 20, max_leapfrog_steps: 4}"})["trials"]
                                                                                        ["complete"],
             1);
+}
+
+TEST_F(BayesianTuning, ASplitByTimeHasValidationRowsOnlyForASearch) {
+  write(300, [](double x, double z) { return x + z; });
+  EXPECT_EQ(tune({"--dry-run", "--time", "x", "--features", "x"})["events"]["validation"]["events"],
+            60);
+  EXPECT_EQ(tune({"--dry-run", "--time", "x", "--features", "x", "--set",
+                  "sampler.draws=100"})["events"]["validation"]["events"],
+            0);
+  EXPECT_EQ(plan({"--set", "data.split.validation=0"})["objective"], "esjd_per_gradient");
 }
 
 TEST_F(BayesianTuning, ALongerBudgetGoesOnWithTheSameStudy) {

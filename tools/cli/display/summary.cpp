@@ -137,8 +137,12 @@ void print_best(const results::StudySummary& summary, const results::Trial& best
   if (summary.final_fit && summary.has_final_fit_model()) {
     const int64_t trial = summary.final_fit->trial;
     print_trial(summary.study, {.config = best.config});
-    fmt::print("  Its {} was {}.\n\nFinal model: the further draws of {} chains, which took {}\n",
-               objective, score, trial == best.number ? "its" : fmt::format("trial {}'s", trial),
+    fmt::print("  Its {} was {}.\n", objective, score);
+    if (const double inside = engine::value_of(best.metrics, "coverage_90"); !std::isnan(inside)) {
+      fmt::print("  Its 90% intervals held {:.1f}% of the validation events.\n", 100 * inside);
+    }
+    fmt::print("\nFinal model: a longer sample of {} network, which took {}\n",
+               trial == best.number ? "its" : fmt::format("trial {}'s", trial),
                format_duration(summary.final_fit->seconds));
     print_trial_metrics(summary.final_fit->metrics, summary.test, format);
   } else {

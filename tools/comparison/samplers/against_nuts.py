@@ -24,6 +24,7 @@ def small_posteriors() -> dict[str, Posterior]:
     labels = np.digitize(y, [-0.4, 0.4])
     return {
         "regression": Posterior(x, y, (8,)),
+        "varying-noise": Posterior(x, y, (8,), noise_varies=True),
         "three-classes": Posterior(x, labels, (6, 6), classes=3, infers_scales=True),
     }
 
@@ -54,7 +55,11 @@ def _moments(draws: dict[str, Any], posterior: Posterior, x: Any) -> dict[str, t
     if posterior.classes:
         last = posterior.classes - 1
         return {f"p_{last}": _mean_and_error(values), f"sd_model_{last}": root(squares)}
-    noise = draws["noise_scale"][..., None] ** 2
+    if posterior.noise_varies:
+        scale = nuts.noise_scale(nuts.outputs(draws, posterior.hidden, x)[..., 1])
+        noise = scale**2 * nuts.DEGREES / (nuts.DEGREES - 2)
+    else:
+        noise = draws["noise_scale"][..., None] ** 2
     return {
         "prediction": _mean_and_error(values),
         "sd_model": root(squares),

@@ -17,6 +17,9 @@ from comparison.samplers.runs import Posterior
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+DEGREES = 4
+NOISE_FLOOR = 0.01
+
 
 def layer_names(hidden: tuple[int, ...]) -> list[str]:
     return [*(str(layer + 1) for layer in range(len(hidden))), "out"]
@@ -30,13 +33,21 @@ def outputs(draws: dict[str, Any], hidden: tuple[int, ...], x: Any, library: Any
     return x
 
 
+def noise_scale(output: Any, library: Any = np) -> Any:
+    return NOISE_FLOOR + library.logaddexp(output - 1, 0)
+
+
 def _model(posterior: Posterior) -> None:
     def group(name: str, scale: Any, shape: tuple[int, ...]) -> Any:
         if posterior.infers_scales:
             scale = numpyro.sample(f"scale_of_{name}", distributions.LogNormal(np.log(scale), 1))
         return numpyro.sample(name, distributions.Normal(0, scale).expand(shape))
 
-    widths = (posterior.x.shape[1], *posterior.hidden, posterior.classes or 1)
+    widths = (
+        posterior.x.shape[1],
+        *posterior.hidden,
+        posterior.classes or 1 + posterior.noise_varies,
+    )
     values = {}
     for layer, (inputs, units) in zip(layer_names(posterior.hidden), pairwise(widths), strict=True):
         values[f"weight_{layer}"] = group(f"weight_{layer}", inputs**-0.5, (inputs, units))
@@ -44,6 +55,8 @@ def _model(posterior: Posterior) -> None:
     found = outputs(values, posterior.hidden, jnp.asarray(posterior.x), jnp)
     if posterior.classes:
         likelihood = distributions.Categorical(logits=found)
+    elif posterior.noise_varies:
+        likelihood = distributions.StudentT(DEGREES, found[:, 0], noise_scale(found[:, 1], jnp))
     else:
         noise = numpyro.sample("noise_scale", distributions.HalfCauchy(1))
         likelihood = distributions.Normal(found[:, 0], noise)

@@ -19,6 +19,7 @@ class Posterior:
     hidden: tuple[int, ...]
     classes: int = 0  # A regression has none.
     infers_scales: bool = False
+    noise_varies: bool = False  # If set, it has Student's t distribution.
 
 
 def standardised(values: Any) -> Any:
@@ -39,6 +40,7 @@ class Lockstep:
 
     def sample(self, name: str, posterior: Posterior, sampler: dict[str, float]) -> Any:
         """Runs a study that tunes itself and keeps every draw, and returns its summary."""
+        noise = {"noise_shape": "student_t"} if posterior.noise_varies else {"noise": "constant"}
         study = {
             "model": "bnn",
             "data": {
@@ -50,6 +52,7 @@ class Lockstep:
             "space": {
                 "hidden": posterior.hidden,
                 "prior_scales": "inferred" if posterior.infers_scales else "fixed",
+                **({} if posterior.classes else noise),
             },
             "sampler": {**sampler, "keep": sampler["chains"] * sampler["draws"]},
         }
