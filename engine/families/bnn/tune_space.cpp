@@ -22,23 +22,23 @@ struct SearchShape {
   hmc::Settings trial;
 };
 
-// Few events leave a wide posterior. A trial that explored little of it would favour small models.
-hmc::Settings trial_settings(size_t events, bool on_gpu) {
-  constexpr size_t kFewEvents = 3000;
-  constexpr size_t kEventsPerTrajectory = 40000;
-  const bool has_few = events < kFewEvents;
-  return {.chains = on_gpu || has_few ? 4 : 2,
-          .warmup = has_few ? 50 : 30,
-          .draws = has_few ? 30 : 20,
+// Few events leave a wide posterior, and a trial that explored little of it would favour small
+// models. So trials are longer where gradients are cheap.
+hmc::Settings trial_settings(double gradient_seconds, bool on_gpu) {
+  constexpr double kTrajectorySeconds = 2e-3;
+  constexpr int kLongTrajectory = 10;
+  const auto steps = static_cast<int>(std::clamp(kTrajectorySeconds / gradient_seconds, 4.0, 32.0));
+  const bool is_cheap = steps >= kLongTrajectory;
+  return {.chains = on_gpu || is_cheap ? 4 : 2,
+          .warmup = is_cheap ? 50 : 30,
+          .draws = is_cheap ? 30 : 20,
           .target_acceptance = 0.8,
-          .max_leapfrog_steps =
-              static_cast<int>(std::clamp<size_t>(kEventsPerTrajectory / events, 4, 32))};
+          .max_leapfrog_steps = steps};
 }
 
 SearchShape search_shape_of(const Events& events, const kernels::DeviceProperties& device) {
   const size_t rows = events.train.size();
-  SearchShape shape{.slots = static_cast<int64_t>(device.parallelism),
-                    .trial = trial_settings(rows, device.is_gpu)};
+  SearchShape shape{.slots = static_cast<int64_t>(device.parallelism)};
   for (const Column& column : events.train.features.columns) {
     shape.inputs += column.is_text ? column.levels.size() : 1;
     shape.numbers += column.is_text ? 0 : 1;
@@ -47,6 +47,7 @@ SearchShape search_shape_of(const Events& events, const kernels::DevicePropertie
   shape.gradient_seconds =
       products_of({inputs, kTypicalWidth, kTypicalWidth, kTypicalWidth, 2}, rows) /
       kProductsPerSecond;
+  shape.trial = trial_settings(shape.gradient_seconds, device.is_gpu);
   return shape;
 }
 
@@ -140,8 +141,9 @@ void plan_final_fit(const Events& events, const SearchShape& shape, std::optiona
                     Json& keys) {
   constexpr double kSearchFraction = 0.3;
   constexpr double kScoringFraction = 0.04;
+  constexpr double kFractionBeforeOverrun = 0.85;
   constexpr double kLeastWaves = 6;
-  constexpr size_t kMaxTestPredictions = 2000000;
+  constexpr size_t kMaxKeptWork = 2000000;
   constexpr int kUntimedTransitions = 200;
   const double wave =
       shape.gradient_seconds *
@@ -149,12 +151,13 @@ void plan_final_fit(const Events& events, const SearchShape& shape, std::optiona
        kGradientsPerEpoch * static_cast<double>(default_start_epochs(events.train.size())));
   Json& sampler = keys["sampler"];
   if (seconds && *seconds < kLeastWaves * wave) {
-    keys["search"]["seconds"] = to_milliseconds(*seconds);
+    keys["search"]["seconds"] = to_milliseconds(kFractionBeforeOverrun * *seconds);
     return;
   }
   sampler["final.events"] = "all";
-  sampler["final.keep"] =
-      std::clamp<size_t>(kMaxTestPredictions / std::max<size_t>(events.test.size(), 1), 128, 1000);
+  // Scoring and storing a draw take time for each test event and each input.
+  sampler["final.keep"] = std::clamp<size_t>(
+      kMaxKeptWork / (events.test.size() + kTypicalWidth * shape.inputs + 1), 128, 1000);
   if (seconds) {
     const double rest = (1 - kSearchFraction - kScoringFraction) * *seconds;
     keys["search"]["seconds"] = to_milliseconds(kSearchFraction * *seconds);

@@ -60,7 +60,7 @@ class _Sampler(Supervised):
 class BayesianNetClassifier(Classifier, _Sampler):
     """Runs `lockstep tune --model bnn` as a classifier, by default for 30 `seconds`.
 
-    Without `seconds` or `trials`, any of `chains`, `warmup` and `draws` makes it sample one network.
+    Without `seconds` or `trials`, any of `chains`, `warmup` and `draws` samples just one network.
     """
 
     def predict_proba_std(self, X: ArrayLike) -> NDArray[np.float64]:
