@@ -12,6 +12,10 @@ double student_quantile(double probability, double degrees_of_freedom) {
   return quantile(boost::math::students_t(degrees_of_freedom), probability);
 }
 
+double chi_squared_tail(double value, double degrees_of_freedom) {
+  return Eigen::numext::igammac(degrees_of_freedom / 2, value / 2);
+}
+
 // This rounds as SciPy's mquantiles does, which decides on which side equal draws fall in ArviZ.
 double quantile_of(std::span<const double> sorted, double probability) {
   const double rank = static_cast<double>(sorted.size()) * probability + (1 - probability);

@@ -1,4 +1,5 @@
-// This file has the standard normal distribution, Student's t, and the quantiles of a sample.
+// This file has the standard normal distribution, Student's t, chi-squared, and the quantiles of a
+// sample.
 #pragma once
 
 #include <cmath>
@@ -15,6 +16,8 @@ inline double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) 
 
 double normal_quantile(double probability);
 double student_quantile(double probability, double degrees_of_freedom);
+// Returns the probability of a larger value.
+double chi_squared_tail(double value, double degrees_of_freedom);
 
 // Interpolates linearly between the two nearest of the sorted values.
 double quantile_of(std::span<const double> sorted, double probability);

@@ -87,7 +87,7 @@ class Tunable {
   // them. The user has set the keys in `given`.
   virtual Json category_space(const Json& given) const = 0;
   // Returns false if the study has one trial that tunes itself, and so needs no validation events.
-  virtual bool searches(bool /*has_budget*/) const { return true; }
+  virtual bool searches(bool has_budget) const = 0;
   virtual TuneSpace tune_space(const Events& events, const TuneOptions& options) const = 0;
 };
 

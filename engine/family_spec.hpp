@@ -30,7 +30,8 @@ struct DataRequirements {
   bool needs_validation = true;
   bool takes_negative_weights = true;
   std::vector<Node> features;  // If there are any, the family reads these and no others.
-  std::vector<Extent> ranges;  // Its density is normalised over these ranges of those features.
+  // Its density is normalised over these ranges of the first features. Any others are cuts.
+  std::vector<Extent> ranges;
 };
 
 struct Capabilities {

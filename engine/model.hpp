@@ -63,6 +63,16 @@ class QuantilePredictor {
   virtual Table predict_quantiles(const Table& features, std::span<const double> levels) const = 0;
 };
 
+class ToyResults {
+ public:
+  static constexpr const char* kAbsent =
+      "this model has no toys. Give a likelihood a toys section.";
+  virtual ~ToyResults() = default;
+
+  // Returns a row for each toy.
+  virtual Table toys() const = 0;
+};
+
 class PosteriorSample {
  public:
   static constexpr const char* kAbsent =

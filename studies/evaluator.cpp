@@ -15,8 +15,9 @@ namespace {
 void add_row_numbers(RawDataset& raw) {
   Column rows;
   for (size_t row = 0; rows.size() < raw.all.size(); ++row) {
-    if (!std::ranges::binary_search(raw.left_out, row))
+    if (!std::ranges::binary_search(raw.left_out, row)) {
       rows.numbers.push_back(static_cast<double>(row));
+    }
   }
   raw.all.spectators.columns.insert(raw.all.spectators.columns.begin(), std::move(rows));
 }

@@ -31,7 +31,7 @@ Selection Selection::of(const Target& target, const Sample& sample,
 std::vector<size_t> Selection::order() const {
   std::vector<std::pair<double, size_t>> ranked(labels.size());
   for (size_t e = 0; e < ranked.size(); ++e) ranked[e] = {std::fmin(-probability(e), 0), e};
-  std::sort(ranked.begin(), ranked.end());
+  std::ranges::sort(ranked);
   std::vector<size_t> events(ranked.size());
   std::ranges::transform(ranked, events.begin(), &std::pair<double, size_t>::second);
   return events;

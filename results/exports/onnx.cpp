@@ -189,8 +189,9 @@ Tensor with_calendar(OnnxGraph& graph, const Tensor& numbers, const std::vector<
 void add_outputs(OnnxGraph& graph, const ExportedModel& model, std::array<Tensor, 2> sums,
                  const Tensor& condition, const Warn& warn) {
   const auto& [independence, decision, intervals] = model.calibration;
-  if (independence)
+  if (independence) {
     sums[0] = add_independence(graph, *independence, model.target(), sums[0], condition);
+  }
   const std::string name = model.regresses() ? "predictions" : "probabilities";
   const OnnxGraph::Type type = type_for(model.targets_beyond_float32(kNoticeable), name, warn);
   graph.output(name, sums[0], type, model.outputs.size());

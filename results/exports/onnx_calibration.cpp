@@ -54,8 +54,9 @@ Tensor add_independence(OnnxGraph& graph, const engine::Independence& independen
       graph.apply("Sub", {graph.apply("Log", {graph.columns_of(floored, {target.signal})}),
                           graph.apply("Log", {others})});
   std::vector<double> table;
-  for (const auto& row : independence.background.rows)
+  for (const auto& row : independence.background.rows) {
     table.insert(table.end(), row.begin(), row.end());
+  }
   const std::vector if_missing(independence.if_missing.begin(), independence.if_missing.end());
   const Tensor row =
       graph.apply("Where", {graph.is_nan(condition), graph.constant(if_missing, {1, kLevels}),

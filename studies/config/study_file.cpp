@@ -5,6 +5,7 @@
 #include "studies/config/objective_section.hpp"
 #include "studies/config/search_section.hpp"
 #include "studies/config/space_section.hpp"
+#include "studies/config/templates.hpp"
 #include "studies/config/yaml.hpp"
 #include "studies/dataset/event_loader.hpp"
 
@@ -162,6 +163,7 @@ engine::Edition edition_of(const Node& root) {
 }
 
 RawDataset read_study_dataset(Node& root, const Warn& warn) {
+  fill_templates(root, warn);
   Study study = read_settings(root);
   read_search_and_final(root, study,
                         [](const std::string&) {});  // A typo need not wait for a long file.

@@ -30,7 +30,7 @@ class CutOnObservables {
         kind_(kind),
         ranges_(spec.ranges),
         observable_at_(cut_.steps.size()) {
-    for (size_t k = 0; k < spec.features.size(); ++k) {
+    for (size_t k = 0; k < ranges_.size(); ++k) {
       const io::Expression observable = io::Expression::parse(spec.features[k].text, file);
       const size_t root = observable.steps.size() - 1;
       columns_.push_back(observable.positions());

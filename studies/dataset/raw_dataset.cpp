@@ -316,7 +316,8 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
     if (!key || !observable) return;
     const std::string message = fmt::format(
         "{0} cuts on the observable {1}, but the PDFs are normalised over all of its range, so the "
-        "fit would be biased. Give one window as the min and max of {1}. If the PDFs describe the "
+        "fit would be biased. Give the window as the min and max of {1}, or several as its ranges. "
+        "If the PDFs describe the "
         "events after this cut, apply it first with lockstep convert --cut.",
         quote(key->text), *observable);
     spec.edition == engine::Edition::kFirst ? warn(message) : key->fail("{}", message);
@@ -324,6 +325,9 @@ void check_cuts(const OpenFiles& files, const DataSpec& spec, const Warn& warn) 
   for (size_t i = 0; i < files.listed.size(); ++i) {
     const io::TableFile& file = *files.sources[i].file;
     for (const auto& cut : {spec.cut, files.listed[i].cut}) check(cut, Selection::kCut, file);
+    for (size_t k = spec.ranges.size(); k < spec.features.size(); ++k) {
+      check(spec.features[k], Selection::kCut, file);
+    }
     for (const auto& weight : {spec.weight, files.listed[i].weight}) {
       if (weight && !parse_integer(weight->text)) check(weight, Selection::kWeight, file);
     }

@@ -39,7 +39,8 @@ std::vector<io::ColumnRequest> parameter_requests(const DataSpec& spec, const Da
       const auto given = files[i].parameters.find(name);
       const bool is_given = given != files[i].parameters.end();
       const bool is_column = sources[i].file->has(name);
-      request.by_source.push_back(is_given ? shortest(given->second) : (is_column ? name : ""));
+      const std::string column = is_column ? name : "";
+      request.by_source.push_back(is_given ? shortest(given->second) : column);
       is_found |= is_given || is_column;
     }
     if (!is_found) {

@@ -176,8 +176,10 @@ void TunePlan::suggest_split() {
     return;
   }
   const auto family = engine::create_family(family_->spec().name, &root_);
-  if (!dynamic_cast<const engine::Tunable&>(*family).searches(request_.seconds || request_.trials))
+  if (!dynamic_cast<const engine::Tunable&>(*family).searches(request_.seconds ||
+                                                              request_.trials)) {
     return;
+  }
   const size_t rows = raw_.split_keys.strata.size();
   const size_t classes = edition_of(root_) == engine::Edition::kFirst
                              ? 1

@@ -57,8 +57,9 @@ double probe_value(const Encoding& encoding, std::vector<double>& outputs, size_
 // Returns the least of the standardised targets' rounding errors, which is 0 unless all are whole.
 double rounding_of(const Encoding& encoding, const Sample& train) {
   const auto is_whole = [](double value) { return value == std::floor(value); };
-  if (encoding.target.task != Task::kRegression || !std::ranges::all_of(train.targets, is_whole))
+  if (encoding.target.task != Task::kRegression || !std::ranges::all_of(train.targets, is_whole)) {
     return 0;
+  }
   return 1 /
          (std::sqrt(12) * std::ranges::max(encoding.output_scalings(), {}, &Scaling::unit).unit);
 }
@@ -170,8 +171,9 @@ std::vector<std::shared_ptr<hmc::Warmup>> DeviceDataset::warmups_for(
       warmup = std::make_shared<hmc::Warmup>(
           hmc::WarmupPlan::of(spec.sampler), key_of(*candidate, spec.is_final),
           spec.posterior.dimension(), std::move(missing.at(name).starts));
-      if (!spec.sampler.step_size)
+      if (!spec.sampler.step_size) {
         warmup->tune_steps_for(efficiency_, probes_for(spec.posterior.shape));
+      }
     }
     found.push_back(warmup);
   }

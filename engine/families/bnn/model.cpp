@@ -46,8 +46,9 @@ Names warnings_of(const hmc::Draws& draws) {
   const size_t probes = draws.probes.size() / draws.size();
   std::vector<double> series(draws.size());
   for (size_t p = 0; p < probes; ++p) {
-    for (size_t draw = 0; draw < series.size(); ++draw)
+    for (size_t draw = 0; draw < series.size(); ++draw) {
       series[draw] = draws.probes[draw * probes + p];
+    }
     r_hat = std::max(r_hat, hmc::diagnose(series, draws.chains).r_hat);
   }
   return sample_warnings({{"r_hat", r_hat}});

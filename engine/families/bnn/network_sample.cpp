@@ -131,8 +131,9 @@ NetworkSample NetworkSample::from_json(const Json& json) {
                        .trajectory = {json.at("step_size"), json.at("leapfrog_steps"),
                                       json.at("jitter"), json.at("is_cautious")},
                        .scales = floats_from(json.at("scales"))};
-  if (json.contains("varying_noise"))
+  if (json.contains("varying_noise")) {
     sample.varying = varying_from(json.at("varying_noise"), sample.encoding);
+  }
   require_valid_model(is_valid(sample));
   return sample;
 }

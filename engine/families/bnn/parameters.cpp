@@ -151,8 +151,9 @@ Names noise_shapes() { return {"normal", "student_t", "log_normal"}; }
 bool has_varying_noise(const search::Config& config, const Target& target, Edition edition) {
   if (target.task != Task::kRegression) return false;
   if (const auto noise = config.given<std::string>("noise")) return *noise == "varying";
-  if (config.find("noise_scale") != nullptr || config.find("noise_prior_scale") != nullptr)
+  if (config.find("noise_scale") != nullptr || config.find("noise_prior_scale") != nullptr) {
     return false;
+  }
   return target.regression.is_positive || config.find("noise_shape") != nullptr ||
          (edition != Edition::kFirst && !config.layers("hidden").empty());
 }

@@ -138,7 +138,7 @@ double NoiseMixture::quantile(double level) const {
     const double change = (level - below) / density;
     value += change;
     if (std::abs(change) <= tolerance) break;
-    if (!(value > low && value < high)) value = (low + high) / 2;
+    value = value > low && value < high ? value : (low + high) / 2;  // A NaN is bisected too.
   }
   return is_logarithmic(*this) ? std::exp(value) : value;
 }

@@ -152,8 +152,9 @@ double lowest_mean_noise(const NetworkSample& sample, const Table& features) {
   const size_t rows = features.rows();
   std::vector<double> noises(sample.width() * rows);
   sample.for_each_row(features, [&](size_t row, const RowDraws& draws) {
-    for (size_t k = 0; k < sample.width(); ++k)
+    for (size_t k = 0; k < sample.width(); ++k) {
       noises[k * rows + row] = Moments::of(draws.mixture(k).scales).mean;
+    }
   });
   const bool is_relative = sample.varying.shape == kernels::NoiseShape::kLogNormal;
   double lowest = HUGE_VAL;

@@ -132,10 +132,11 @@ void MlpStarts::take(const NetworkGroup& network, double train_loss,
         i < last.offset || (i - last.offset) % last.outputs < outputs ? network.weights[from++] : 0;
   }
   const std::vector<float>& shifts = network.encoding.logit_shifts;
-  for (size_t k = 0; k < shifts.size() && !is_rebalanced_; ++k)
+  for (size_t k = 0; k < shifts.size() && !is_rebalanced_; ++k) {
     start[last.biases() + k] += shifts[k];
+  }
   // The loss is half the sum of the standardised targets' squared errors.
-  const double noise =
+  const auto noise =
       std::max<double>({std::sqrt(2 * train_loss / outputs), posterior.noise_floor, 1e-6});
   std::ranges::fill(start.subspan(last.end(), posterior.noises), std::log(noise));
   if (posterior.varying.is_used) {

@@ -173,8 +173,9 @@ void plan_final_fit(const Events& events, const SearchShape& shape, std::optiona
 
 Json lone_trial_keys(const Events& events, const TuneOptions& options) {
   Json keys{{"space", {{"prior_scales", "inferred"}}}};
-  if (options.is_amount && lets_noise_vary(events, options.given))
+  if (options.is_amount && lets_noise_vary(events, options.given)) {
     keys["regression"]["positive"] = true;
+  }
   return keys;
 }
 

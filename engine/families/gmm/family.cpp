@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
 
@@ -154,8 +155,8 @@ std::vector<MetricInfo> declare_metrics() {
            "The restarts that broke down, and the collapsed ones that would have won."}};
 }
 
-FamilySpec make_spec() {
-  return {
+FamilySpec make_spec(const Node* study) {
+  FamilySpec spec{
       .name = kFamilyName,
       .help =
           "Gaussian mixtures, fitted by expectation maximisation. Each trial is the likeliest of "
@@ -163,14 +164,22 @@ FamilySpec make_spec() {
       .step_unit = "iterations",
       .tasks = {{Task::kDensity, {declare_parameters(), declare_metrics()}}},
       .settings = declare_settings(),
+      .own_keys =
+          {{"bounds", "angles in radians are periodic",
+            "Columns, each with any of `min`, `max` and `periodic`, or else `angle` or `none`."}},
       .data = {.target = false, .takes_negative_weights = false},
       .can = {.partial_trials = true, .summaries = true},
       .trial_views = {{"BIC against components", {"components"}, {"bic"}, "covariance"}}};
+  if (const Node* bounds = study == nullptr ? nullptr : study->find("bounds")) {
+    spec.sections["bounds"] = bounds->json();
+  }
+  return spec;
 }
 
 class GmmFamily final : public Family {
  public:
-  explicit GmmFamily(const Node* /*study*/) : Family(make_spec()) {}
+  explicit GmmFamily(const Node* study)
+      : Family(make_spec(study)), bounds_(study == nullptr ? Node() : study->section("bounds")) {}
 
   void validate_events(const Events& events, const Warn& warn) const override {
     check_events(events);
@@ -189,6 +198,7 @@ class GmmFamily final : public Family {
   }
 
   void validate_options(const TrainerOptions& options, const Events& events) const override {
+    bounds_for(bounds_, events, options.edition);
     if (options.objective == "log_likelihood" && events.validation.size() == 0) {
       refuse(
           "log_likelihood is measured on validation events, and there are none. Set "
@@ -218,8 +228,12 @@ class GmmFamily final : public Family {
                                         const TrainerOptions& options) const override {
     check_events(events);
     validate_options(options, events);
-    return gmm::make_trainer(std::move(events), device, options);
+    std::vector<Bounds> bounds = bounds_for(bounds_, events, options.edition);
+    return gmm::make_trainer(std::move(events), std::move(bounds), device, options);
   }
+
+ private:
+  Node bounds_;
 };
 
 }  // namespace

@@ -115,8 +115,9 @@ void for_each_block(size_t rows, size_t work_of_row, const Visit& visit) {
 
 }  // namespace
 
-GmmModel::GmmModel(Names columns, Mixture mixture)
-    : columns_(std::move(columns)), mixture_(std::move(mixture)) {
+GmmModel::GmmModel(Names columns, Mixture mixture, std::vector<Bounds> bounds)
+    : columns_(std::move(columns)), mixture_(std::move(mixture)), bounds_(std::move(bounds)) {
+  bounds_.resize(columns_.size());
   for (const Component& component : mixture_) {
     const std::optional<Matrix> root = cholesky(component.covariance);
     if (!root) {
@@ -141,11 +142,26 @@ std::unique_ptr<GmmModel> GmmModel::from_json(const Json& json) {
     is_valid &= weight > 0 && mean.size() == size && covariance.cells.size() == size * size;
   }
   require_valid_model(is_valid);
-  return std::make_unique<GmmModel>(std::move(columns), std::move(mixture));
+  const Json given = json.value("bounds", Json::object());
+  std::vector<Bounds> bounds;
+  bounds.reserve(size);
+  for (const std::string& name : columns) {
+    bounds.push_back(Bounds::from_json(given.value(name, Json::object())));
+  }
+  return std::make_unique<GmmModel>(std::move(columns), std::move(mixture), std::move(bounds));
+}
+
+Json GmmModel::bounds_json() const {
+  Json json = Json::object();
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (!bounds_[i].is_open()) json[columns_[i]] = bounds_[i].json();
+  }
+  return json;
 }
 
 Json GmmModel::json() const {
   Json json{{"family", kFamilyName}, {"columns", columns_}};
+  if (Json bounds = bounds_json(); !bounds.empty()) json["bounds"] = std::move(bounds);
   for (const auto& [weight, mean, covariance] : mixture_) {
     Json entry{{"weight", weight}};
     put_numbers(entry, "mean", mean);
@@ -171,8 +187,13 @@ void GmmModel::for_each_row(
     // The rows are the innermost loop, so that their sums go side by side.
     const auto rows = static_cast<Eigen::Index>(end - first);
     Eigen::ArrayXXd cells(rows, size);
+    std::vector<double> log_jacobians(rows);
     for (Eigen::Index i = 0; i < cells.cols(); ++i) {
-      for (Eigen::Index r = 0; r < rows; ++r) cells(r, i) = (*columns[i])[first + r];
+      for (Eigen::Index r = 0; r < rows; ++r) {
+        const auto [value, log_derivative] = bounds_[i].map((*columns[i])[first + r]);
+        cells(r, i) = value;
+        log_jacobians[r] += log_derivative;
+      }
     }
     Eigen::ArrayXXd offsets(rows, size);
     Eigen::ArrayXXd logarithms(rows, mixture_.size());
@@ -195,7 +216,7 @@ void GmmModel::for_each_row(
       double total = 0;
       for (double& value : responsibilities) total += value = std::exp(value - top);
       Eigen::ArrayXd::Map(responsibilities.data(), logarithms.cols()) /= total;
-      visit(row, responsibilities, top + std::log(total));
+      visit(row, responsibilities, top + std::log(total) + log_jacobians[row - first]);
     }
   };
   for_each_block(features.rows(), mixture_.size() * (size * size + 64), visit_rows);
@@ -222,11 +243,16 @@ Table GmmModel::predict(const Table& features) const {
 
 Names GmmModel::input_warnings(const Table& features) const {
   Names found;
-  for (const std::string& name : columns_) {
-    if (const size_t missing = features.column(name).count_missing(); missing > 0) {
-      found.push_back(fmt::format("column {} is missing in {}, so there is no prediction.",
-                                  quote(name), counted(missing, "row")));
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const Column& column = features.column(columns_[i]);
+    size_t unusable = 0;
+    for (size_t row = 0; row < column.size(); ++row) {
+      unusable += std::isnan(bounds_[i].map(column.numbers[row]).value) ? 1 : 0;
     }
+    if (unusable == 0) continue;
+    found.push_back(fmt::format(
+        "column {} is missing{} in {}, so there is no prediction.", quote(column.name),
+        unusable > column.count_missing() ? " or out of bounds" : "", counted(unusable, "row")));
   }
   return found;
 }
@@ -265,6 +291,7 @@ Table GmmModel::generate(size_t count, uint64_t seed) const {
         normals[i] = random.normal();
         double& value = table.columns[i].numbers.wide()[row] = mixture_[k].mean[i];
         for (size_t j = 0; j <= i; ++j) value += factors_[k].root(i, j) * normals[j];
+        value = bounds_[i].unmap(value);
       }
     }
   });
@@ -272,7 +299,15 @@ Table GmmModel::generate(size_t count, uint64_t seed) const {
 }
 
 Plots GmmModel::plots(const Sample& seen, const Sample& /*unseen*/) const {
-  return mixture_plots(columns_, mixture_, seen);
+  if (bounds_json().empty()) return mixture_plots(columns_, mixture_, seen);
+  Sample mapped;
+  mapped.weights = seen.weights;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    mapped.features.columns.push_back(seen.features.column(columns_[i]));
+    if (!bounds_[i].is_open()) mapped.features.columns.back().name += " (mapped)";
+  }
+  map_events(bounds_, mapped);
+  return mixture_plots(names_of(mapped.features.columns), mixture_, mapped);
 }
 
 ModelSummary GmmModel::summary() const {
@@ -283,7 +318,9 @@ ModelSummary GmmModel::summary() const {
   SummaryTable table{fmt::format("Components, with means and standard deviations{}:",
                                  is_cut ? " (--json has all)" : ""),
                      {{"component", "weight"}}};
-  std::copy_n(columns_.begin(), shown, std::back_inserter(table.rows[0]));
+  for (size_t i = 0; i < shown; ++i) {
+    table.rows[0].push_back(columns_[i] + (bounds_[i].is_open() ? "" : " (mapped)"));
+  }
   Json components;
   for (const auto& [weight, mean, covariance] : mixture_) {
     Names row{std::to_string(components.size()), fmt::format("{:.4g}", weight)};
@@ -298,7 +335,9 @@ ModelSummary GmmModel::summary() const {
     components.push_back({{"weight", weight}, {"mean", mean}, {"covariance", rows}});
     if (components.size() <= kMaxRows) table.rows.push_back(std::move(row));
   }
-  return {dump({{"columns", columns_}, {"components", components}}), {table}};
+  Json facts{{"columns", columns_}, {"components", components}};
+  if (Json bounds = bounds_json(); !bounds.empty()) facts["bounds"] = std::move(bounds);
+  return {dump(facts), {table}};
 }
 
 }  // namespace lockstep::engine::gmm

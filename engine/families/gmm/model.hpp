@@ -1,8 +1,10 @@
-// A GmmModel is a fitted Gaussian mixture, in the data's own units.
+// A GmmModel is a fitted Gaussian mixture, in the data's own units or, for bounded columns, in
+// those of their maps.
 #pragma once
 
 #include <functional>
 
+#include "engine/families/gmm/bounds.hpp"
 #include "engine/families/gmm/mixture.hpp"
 #include "engine/model.hpp"
 
@@ -11,7 +13,7 @@ namespace lockstep::engine::gmm {
 class GmmModel final : public Model, public EventGenerator {
  public:
   // Throws InputError unless every covariance is positive definite.
-  GmmModel(Names columns, Mixture mixture);
+  GmmModel(Names columns, Mixture mixture, std::vector<Bounds> bounds = {});
   static std::unique_ptr<GmmModel> from_json(const Json& json);
 
   const Mixture& mixture() const { return mixture_; }
@@ -33,13 +35,17 @@ class GmmModel final : public Model, public EventGenerator {
     double constant;  // It is the weighted log density at the mean.
   };
 
-  // Calls visit(row, each component's responsibility, log density) for rows with no missing cell.
+  // Returns the bounds of the columns that have any, by their names.
+  Json bounds_json() const;
+  // Calls visit(row, each component's responsibility, log density) for rows whose cells are all
+  // within their bounds.
   void for_each_row(
       const Table& features,
       const std::function<void(size_t, std::span<const double>, double)>& visit) const;
 
   Names columns_;
   Mixture mixture_;
+  std::vector<Bounds> bounds_;  // Each column has its own.
   std::vector<Factor> factors_;
 };
 

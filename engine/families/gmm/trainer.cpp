@@ -42,10 +42,20 @@ size_t scratch_bytes(const DeviceDataset& dataset, const GmmShape& shape) {
   return aligned(sizeof(double) * std::max(needs(dataset.train()), needs(dataset.validation())));
 }
 
+// The events' log densities are those of their mapped values, plus these means.
+struct Mapping {
+  std::vector<Bounds> bounds;
+  double train_shift, validation_shift;
+};
+
 class GmmPopulation final : public Population {
  public:
-  GmmPopulation(const DeviceDataset& dataset, std::span<const Candidate> candidates)
-      : dataset_(dataset), device_(dataset.device()), members_(candidates.size()) {
+  GmmPopulation(const DeviceDataset& dataset, const Mapping& mapping,
+                std::span<const Candidate> candidates)
+      : dataset_(dataset),
+        mapping_(mapping),
+        device_(dataset.device()),
+        members_(candidates.size()) {
     in_parallel(candidates.size(), candidates.size() * kWorkPerRestart,
                 [&](size_t i) { members_[i] = make_member(candidates[i]); });
     lay_out(candidates);
@@ -91,7 +101,8 @@ class GmmPopulation final : public Population {
     const std::optional<size_t> restart = choose(member).restart;
     if (!restart) throw std::invalid_argument("no restart of this mixture has a fit");
     return std::make_unique<GmmModel>(dataset_.columns(),
-                                      in_data_units(member.mixture(*restart), dataset_.scalings()));
+                                      in_data_units(member.mixture(*restart), dataset_.scalings()),
+                                      mapping_.bounds);
   }
 
  private:
@@ -287,7 +298,8 @@ class GmmPopulation final : public Population {
       return evaluation;
     }
     const GmmProgress& progress = member.progress[*choice.restart];
-    const double mean = progress.log_likelihood + dataset_.log_density_shift();
+    const double mean =
+        progress.log_likelihood + dataset_.log_density_shift() + mapping_.train_shift;
     const auto parameters = static_cast<double>(free_parameters(member.shape));
     const double deviance = -2 * dataset_.effective_count() * mean;
     evaluation.metrics = {{"bic", deviance + parameters * std::log(dataset_.effective_count())},
@@ -321,11 +333,13 @@ class GmmPopulation final : public Population {
     device_.download(found.data(), scores_, found.size() * sizeof(GmmProgress));
     for (size_t k = 0; k < found.size(); ++k) {
       lists[k]->insert(lists[k]->begin(),
-                       {"log_likelihood", found[k].log_likelihood + dataset_.log_density_shift()});
+                       {"log_likelihood", found[k].log_likelihood + dataset_.log_density_shift() +
+                                              mapping_.validation_shift});
     }
   }
 
   const DeviceDataset& dataset_;
+  const Mapping& mapping_;
   kernels::Device& device_;
   std::vector<Member> members_;  // They hold the host's copy of the states.
   std::vector<GmmJob> jobs_;
@@ -344,8 +358,8 @@ size_t bytes_of(const DeviceDataset& dataset, const search::Config& config) {
 
 class GmmTrainer final : public Trainer {
  public:
-  GmmTrainer(Events events, kernels::Device& device, const TrainerOptions& options)
-      : dataset_(std::move(events), device, options) {}
+  GmmTrainer(Events events, Mapping mapping, kernels::Device& device, const TrainerOptions& options)
+      : dataset_(std::move(events), device, options), mapping_(std::move(mapping)) {}
 
   std::string description() const override { return dataset_.device().name() + ", float32"; }
 
@@ -373,18 +387,22 @@ class GmmTrainer final : public Trainer {
   }
 
   std::unique_ptr<Population> pack(std::span<const Candidate> candidates) override {
-    return std::make_unique<GmmPopulation>(dataset_, candidates);
+    return std::make_unique<GmmPopulation>(dataset_, mapping_, candidates);
   }
 
  private:
   DeviceDataset dataset_;
+  Mapping mapping_;
 };
 
 }  // namespace
 
-std::unique_ptr<Trainer> make_trainer(Events events, kernels::Device& device,
-                                      const TrainerOptions& options) {
-  return std::make_unique<GmmTrainer>(std::move(events), device, options);
+std::unique_ptr<Trainer> make_trainer(Events events, std::vector<Bounds> bounds,
+                                      kernels::Device& device, const TrainerOptions& options) {
+  Mapping mapping{.train_shift = map_events(bounds, events.train),
+                  .validation_shift = map_events(bounds, events.validation)};
+  mapping.bounds = std::move(bounds);
+  return std::make_unique<GmmTrainer>(std::move(events), std::move(mapping), device, options);
 }
 
 }  // namespace lockstep::engine::gmm

@@ -49,7 +49,7 @@ FitPlan plan_of(const Node* study) {
 
 std::string help_text() {
   std::string text =
-      "Unbinned maximum-likelihood fits. Each trial is a minimisation from its own start, and "
+      "Maximum-likelihood fits. Each trial is a minimisation from its own start, and "
       "`space` may narrow a parameter's starts, under its name. The other keys there, and the "
       "sampler's metrics, are for trials of the sampler. [Fits](fits.md) explains them.\n\n"
       "| PDF | Arguments beside `x` | Shape |\n|---|---|---|";
@@ -65,16 +65,27 @@ std::string help_text() {
 
 std::vector<KeyInfo> declare_own_keys() {
   return {
-      {"observables", "required", "Columns, each with its `min` and `max`."},
+      {"observables", "required",
+       "Columns, each with its `min` and `max`, or with `ranges`: a list of such pairs. With "
+       "`bins`, the fit is binned."},
       {"parameters", "required",
        "Names, each with any of `value`, `min`, `max`, `fixed` and `constraint: {mean, sigma}`. "
-       "A number alone is fixed."},
+       "A number alone is fixed, and a `formula` follows from other parameters."},
       {"species", "none", "For an extended likelihood: a list, each with a `yield` and a `pdf`."},
+      {"channels", "none",
+       "For a simultaneous fit: names, each with a `cut` and its own `species`."},
       {"pdf", "none", "The PDF of a likelihood that is not extended."},
       {"fit.intervals", "`all`", "The parameters that get a profile interval: a list, or `none`."},
+      {"fit.interval_level", "one standard deviation",
+       "The confidence level of those intervals, such as 0.9."},
       {"fit.scan", "`none`", "The parameters whose profile is scanned: a list, or `all`."},
       {"fit.scan_points", "`21`", "The number of points in a scan."},
       {"fit.scan_width", "`3`", "How many errors a scan reaches to each side."},
+      {"fit.significance", "`none`", "The parameter whose value 0 is [tested](fit-tests.md)."},
+      {"fit.limit", "`none`", "The parameter that gets a CLs upper limit."},
+      {"fit.limit_level", "`0.95`", "That limit's confidence level."},
+      {"fit.test_toys", "the asymptotic formulae",
+       "The toys for each hypothesis of those two tests."},
       {"toys.count", "`1000`",
        "With a `toys` section, the pseudo-experiments that follow the fit."},
       {"toys.truth", "`fit`", "They are drawn at the best `fit`, or at the parameters' `values`."}};
@@ -145,9 +156,9 @@ FamilySpec make_spec(const FitPlan& plan) {
     spec.sections.update(plan.requests.json(*description));
     // Each profile interval takes a few short fits, which start near their minima.
     spec.final_fit.cost_in_trials += 0.5 * static_cast<double>(plan.requests.intervals.size());
-    spec.data.features = description->observables;
+    spec.data.features = description->features();
     const kernels::Formula& formula = description->formula;
-    for (int o = 0; o < formula.observables; ++o) {
+    for (size_t o = 0; o < description->observables.size(); ++o) {
       spec.data.ranges.push_back({formula.low[o], formula.high[o]});
     }
   }
@@ -194,8 +205,12 @@ class LikelihoodFamily final : public Family, public ToySimulator {
     const double gradients =
         plan_.samples_in_trials()
             ? 10.0 * settings.integer("sampler.chains") * settings.integer("sampler.draws")
-            : (30.0 + 5 * formula.free) * (1 + plan_.requests.toys / 1000.0);
-    const double work = static_cast<double>(events.train.size()) * formula.pdf_count;
+            : (30.0 + 5 * formula.free) *
+                  (1 + plan_.requests.toys / 1000.0 + plan_.requests.test_toys / 100.0);
+    const int bins = described().bin_count();
+    const double work =
+        (bins > 0 ? bins : static_cast<double>(events.train.size())) * formula.pdf_count +
+        50.0 * formula.table_size;
     return {gradients * (2e-6 + work * 2e-9), gradients * (1.7e-4 + work * 9e-10)};
   }
 
@@ -207,7 +222,20 @@ class LikelihoodFamily final : public Family, public ToySimulator {
   }
 
  private:
+  void check_channels(const Sample& events) const {
+    const std::vector<Channel>& channels = described().channels;
+    const Observed observed(described(), events.features);
+    for (size_t row = 0; row < events.size() && !channels.empty(); ++row) {
+      const std::vector<size_t> found = observed.channels_of(row);
+      if (found.size() < 2) continue;
+      channels[found[1]].cut.fail(
+          "this keeps events that the channel {} keeps too, and they would count twice.",
+          quote(channels[found[0]].name));
+    }
+  }
+
   void check_events(const Events& events) const {
+    check_channels(events.train);
     const EventCounts event_counts = EventCounts::of(described(), events.train);
     if (event_counts.inside == 0) {
       Names extents;

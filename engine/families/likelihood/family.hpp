@@ -1,7 +1,7 @@
-// The likelihood family does unbinned maximum-likelihood fits.
+// The likelihood family does maximum-likelihood fits.
 #pragma once
 
-#include "engine/families/likelihood/definition/description.hpp"
+#include "engine/families/likelihood/definition/requests.hpp"
 #include "engine/hmc/settings.hpp"
 #include "engine/registry.hpp"
 

@@ -59,13 +59,21 @@ SummaryTable estimates_of(const Json& result) {
           left_out == 0 ? "" : fmt::format(" ({} left out)", with_commas(left_out)),
           beside_error(result.at("nll"), number_under(result, "nll_unit") / 10), suffix),
       {{"parameter", "value", "error", ""}}};
+  std::string interval = "profile interval";
+  if (result.contains("interval_level")) {
+    interval += fmt::format(" at {:.6g}%", 100 * number_under(result, "interval_level"));
+  }
   for (const auto& [name, estimate] : result.at("estimates").items()) {
     const double error = spread_of(estimate);
-    Names row{name, beside_error(estimate.at("value"), error),
+    // A formula may have no value at the fit.
+    const double value = estimate.contains("formula") ? number_under(estimate, "value")
+                                                      : estimate.at("value").get<double>();
+    Names row{name, beside_error(value, error),
               beside_error(number_under(estimate, "error"), error), ""};
+    if (estimate.contains("formula")) row[3] = "= " + estimate.at("formula").get<std::string>();
     for (const std::string side : {"lower", "upper"}) {
       if (!estimate.contains(side) || std::isnan(error)) continue;
-      table.rows[0][3] = "profile interval";
+      table.rows[0][3] = interval;
       row[3] += (side == "upper" ? " " : "") +
                 beside_error(number_under(estimate, side.c_str()), error, true) +
                 (estimate.contains(side + "_at_limit") ? " (limit)" : "");
@@ -77,7 +85,9 @@ SummaryTable estimates_of(const Json& result) {
 
 SummaryTable correlations_of(const Json& result) {
   Names names;
-  for (const auto& estimate : result.at("estimates").items()) names.push_back(estimate.key());
+  for (const auto& [name, estimate] : result.at("estimates").items()) {
+    if (!estimate.contains("formula")) names.push_back(name);
+  }
   std::vector<std::pair<double, Names>> pairs;
   for (size_t i = 0; i < names.size(); ++i) {
     for (size_t j = i + 1; j < names.size(); ++j) {
@@ -107,6 +117,7 @@ SummaryTable minima_of(const Json& result) {
               with_commas(count_from(minima[m].at("trials"))), ""};
     double furthest = 0;
     for (const auto& [name, estimate] : result.at("estimates").items()) {
+      if (estimate.contains("formula")) continue;
       const double value = minima[m].at("values").at(name);
       const double pull =
           std::abs(value - number_under(estimate, "value")) / number_under(estimate, "error");
@@ -131,6 +142,63 @@ SummaryTable scan_of(const std::string& name, const Json& scan, const Json& resu
          beside_error(delta_nll.is_number() ? delta_nll.get<double>() : NAN, 0.1)});
   }
   return table;
+}
+
+SummaryTable gaps_of(const Json& yields) {
+  SummaryTable table{"Expected between the ranges:", {{"species", "events", "error"}}};
+  for (const auto& [name, yield] : yields.items()) {
+    const double error = number_under(yield, "error");
+    table.rows.push_back(
+        {name, beside_error(number_under(yield, "value"), error), beside_error(error, error)});
+  }
+  return table;
+}
+
+SummaryTable goodness_of(const Json& tests) {
+  SummaryTable table{"Goodness of fit:", {{"observable", "chi2", "bins", "p-value"}}};
+  for (const Json& test : tests) {
+    std::string name = test.at("observable");
+    if (test.contains("channel")) name += " in " + test.at("channel").get<std::string>();
+    table.rows.push_back({name, fmt::format("{:.1f}", number_under(test, "chi2")),
+                          with_commas(count_from(test.at("bins"))),
+                          fmt::format("{:.2g}", number_under(test, "p_value"))});
+  }
+  return table;
+}
+
+std::string method_of(const Json& test) {
+  const Names held = test.at("held").get<Names>();
+  return fmt::format(
+      "{}{}",
+      test.contains("toys") ? "from " + counted(count_from(test.at("toys")), "toy") : "asymptotic",
+      held.empty() ? "" : fmt::format(", with {} held at the best fit", join(held)));
+}
+
+SummaryTable significance_of(const Json& test) {
+  const bool is_bound = test.value("is_bound", false);
+  const double p = number_under(test, "p_value");
+  return {fmt::format("{} of {} ({}):",
+                      test.at("is_local").get<bool>() ? "Local significance" : "Significance",
+                      test.at("parameter").get<std::string>(), method_of(test)),
+          {{"Z", "p-value"},
+           {fmt::format("{}{:.2f}", is_bound ? "above " : "", number_under(test, "z")),
+            p > 0 ? fmt::format("{}{:.2g}", is_bound ? "below " : "", p) : "below 1e-300"}}};
+}
+
+SummaryTable limit_of(const Json& test) {
+  const auto text = [](const Json& limit) {
+    return limit.is_number() ? beside_error(limit.get<double>(), limit.get<double>() / 3)
+                             : "unknown";
+  };
+  const auto band = [&](const char* key) {
+    return text(test.at(key).at(0)) + " to " + text(test.at(key).at(1));
+  };
+  return {
+      fmt::format("CLs upper limit on {} at {:.6g}% ({}):", test.at("parameter").get<std::string>(),
+                  100 * number_under(test, "level"), method_of(test)),
+      {{"observed", "expected", "within 1 sigma", "within 2 sigma"},
+       {text(test.at("observed")), text(test.at("expected")), band("band_1_sigma"),
+        band("band_2_sigma")}}};
 }
 
 SummaryTable toys_of(const Json& toys) {
@@ -161,6 +229,12 @@ SummaryTable posterior_of(const Json& posterior) {
 
 std::vector<SummaryTable> summary_tables(const Json& result) {
   std::vector<SummaryTable> tables{estimates_of(result)};
+  for (const auto& [key, table_of] : {std::pair{"yields_in_gaps", &gaps_of},
+                                      {"goodness_of_fit", &goodness_of},
+                                      {"significance", &significance_of},
+                                      {"limit", &limit_of}}) {
+    if (result.contains(key)) tables.push_back(table_of(result.at(key)));
+  }
   if (result.contains("correlations")) tables.push_back(correlations_of(result));
   if (result.contains("minima")) tables.push_back(minima_of(result));
   const Json scans = result.value("scans", Json::object());

@@ -210,7 +210,9 @@ class LikelihoodFinalFit final : public Population {
 
   // Chains that fail do not cost the fit its result.
   std::unique_ptr<Model> model(size_t /*index*/) const override {
-    FitRecord record{analysis_.minimum().fit.point, analysis_.result()};
+    FitRecord record{.point = analysis_.minimum().fit.point,
+                     .result = analysis_.result(),
+                     .toys = analysis_.toy_table()};
     if (const std::string failure = group_ ? group_->evaluate().reason : ""; !failure.empty()) {
       record.result["warnings"].push_back(fmt::format("There is no posterior: {}.", failure));
     } else if (group_) {
@@ -278,9 +280,11 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
     return std::make_unique<LikelihoodFinalFit>(context_, candidate, input);
   }
 
-  // A chain's gradient is one thread's or one block's work.
+  // A chain's gradient is one thread's or one block's work, and tables are not sent to other
+  // processes.
   DataParallel* data_parallel() override {
-    return context_.plan.samples_in_trials() ? nullptr : this;
+    const bool has_tables = context_.plan.description->formula.table_size > 0;
+    return context_.plan.samples_in_trials() || has_tables ? nullptr : this;
   }
   void distribute(SumWorkers& workers) override { context_.fitter.distribute(workers); }
   std::vector<double> sum_parts(const SumRequest& request) override {

@@ -75,6 +75,7 @@ class MlpFamily final : public Family, public Tunable {
 
   Json category_space(const Json& given) const override { return mlp::category_space(given); }
 
+  bool searches(bool /*has_budget*/) const override { return true; }
   TuneSpace tune_space(const Events& events, const TuneOptions& options) const override {
     return mlp::tune_space(events, options);
   }

@@ -40,6 +40,9 @@ struct Dual {
   LOCKSTEP_PORTABLE friend Dual atan(Dual a) {
     return {::atan(a.value), a.derivative / (1 + a.value * a.value)};
   }
+  LOCKSTEP_PORTABLE friend Dual asinh(Dual a) {
+    return {::asinh(a.value), a.derivative / ::sqrt(1 + a.value * a.value)};
+  }
   LOCKSTEP_PORTABLE friend Dual erf(Dual a) { return {::erf(a.value), a.erf_derivative()}; }
   LOCKSTEP_PORTABLE friend Dual erfc(Dual a) { return {::erfc(a.value), -a.erf_derivative()}; }
 
@@ -48,6 +51,8 @@ struct Dual {
     return M_2_SQRTPI * ::exp(-value * value) * derivative;
   }
 };
+
+LOCKSTEP_PORTABLE double without_derivative(Dual number) { return number.value; }
 
 // Integrates exp(-z^2 / 2).
 template <class T>

@@ -33,14 +33,14 @@ class LikelihoodKernels {
   virtual size_t scratch_bytes(const LikelihoodEvents& events) const = 0;
   // Runs the jobs until they end or `stop` is raised. Their progress must be one array.
   virtual void minimise(std::span<const LikelihoodJob> jobs, const StopSignal& stop) = 0;
-  // Gives the same result as minimise(), with the workers' help.
+  // Gives the same result as minimise(), with the workers' help. The formula must have no tables.
   virtual void minimise_with(LikelihoodWorkers& workers, const LikelihoodJob& job,
                              const StopSignal& stop) = 0;
   // Does a worker's sums. The density and `sums`, [part of the range][sum], are in host memory.
   virtual void sum_parts(const LikelihoodProblem& problem, const Density& density, PartRange parts,
                          std::span<double> sums) = 0;
   virtual void run_chains(const LikelihoodPosterior& posterior, std::span<const ChainJob> jobs) = 0;
-  // The source is in host memory.
+  // The source and its tables are in host memory.
   virtual void simulate(const ToySource& source, std::span<const ToyJob> jobs) = 0;
 };
 

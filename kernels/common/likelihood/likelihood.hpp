@@ -64,13 +64,14 @@ LOCKSTEP_PORTABLE double finish_likelihood(Team& team, const Formula& formula,
   const bool is_penalty = problem.penalty_scale > 0;
   double penalty = 0;
   team.for_each(formula.free, [&](int i) {
-    double derivative = derivative_from_sums(formula, density, sums, i);
+    const Tangents tangents(formula, density, i);
+    double derivative = derivative_from_sums(formula, density, sums, tangents);
     if (is_penalty) {
       out[i] = derivative;
       return;
     }
     for (int k = 0; k < formula.yields.count; ++k) {
-      derivative -= formula.value_of[formula.yields.first + k] == i ? 1 : 0;
+      derivative -= tangents.of(formula.value_of[formula.yields.first + k]);
     }
     const double offset = density.values[i] - problem.centres[i];
     const double pull = problem.constraint_unit * formula.precisions[i] * offset;
@@ -92,12 +93,13 @@ struct LikelihoodTarget {
   const Formula& formula;
   const LikelihoodProblem& problem;
   Density& density;
+  double* tables;
   SumEvents sum_events;
   double found = 0;
 
   template <class Team>
   LOCKSTEP_PORTABLE void gradient(Team& team, const double* x, double* out) {
-    set_density(team, formula, x, density);
+    set_density(team, formula, x, density, tables);
     found = finish_likelihood(team, formula, problem, density, sum_events(team, density), out);
   }
 

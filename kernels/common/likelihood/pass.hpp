@@ -8,7 +8,7 @@
 //   void add(int index, Lanes) adds to a running sum, which starts at 0. Formula numbers the sums.
 #pragma once
 
-#include "kernels/common/likelihood/formula.hpp"
+#include "kernels/common/likelihood/density.hpp"
 
 namespace lockstep::kernels {
 

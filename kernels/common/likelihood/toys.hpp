@@ -27,6 +27,7 @@ struct ToyJob {
 LOCKSTEP_PORTABLE double pdf_value(const Formula& formula, const Density& density, int index,
                                    double x) {
   double value = 0;
+  if (formula.gaps[formula.pdfs[index].observable].hold(x)) return value;
   Pdfs::with(formula.pdfs[index].kind, [&]<class Pdf>(Pdf*) {
     value = density.pdfs[index].template as<Pdf>().template value<ScalarMath>(x);
   });
@@ -54,13 +55,23 @@ LOCKSTEP_PORTABLE double invert_pdf(const Formula& formula, const Density& densi
   const double whole = density.integrals[index];
   double low = from;
   for (int step = 0; step < kMaxSteps; ++step) {
-    const double excess = integrate(formula, node, arguments, from, x) - fraction * whole;
+    const double excess = integrate(formula, density, index, arguments, from, x) - fraction * whole;
     if (fabs(excess) < kTolerance * whole) break;
     (excess < 0 ? low : to) = x;
     x -= excess / pdf_value(formula, density, index, x);
     x = x > low && x < to ? x : (low + to) / 2;  // A NaN is bisected too.
   }
   return x;
+}
+
+// The level is below 1.
+LOCKSTEP_PORTABLE double pdf_quantile(const Formula& formula, const ToySource& source, int index,
+                                      double level) {
+  const double position = level * ToySource::kSteps;
+  const double* knot = source.knots[index] + static_cast<int>(position);
+  const double rest = position - floor(position);
+  return invert_pdf(formula, source.density, index, rest / ToySource::kSteps, knot[0], knot[1],
+                    knot[0] + rest * (knot[1] - knot[0]));
 }
 
 LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& source, uint32_t toy,
@@ -76,12 +87,7 @@ LOCKSTEP_PORTABLE void draw_toy_event(const Formula& formula, const ToySource& s
     int term = 0;
     while (term + 1 < formula.term_count && pick >= source.ends[term]) ++term;
     for (int o = 0; o < formula.observables; ++o) {
-      const int index = formula.terms[term].pdf(o);
-      const double position = uniform() * ToySource::kSteps;
-      const double* knot = source.knots[index] + static_cast<int>(position);
-      const double rest = position - floor(position);
-      event[o] = invert_pdf(formula, source.density, index, rest / ToySource::kSteps, knot[0],
-                            knot[1], knot[0] + rest * (knot[1] - knot[0]));
+      event[o] = pdf_quantile(formula, source, formula.terms[term].pdf(o), uniform());
     }
     if (!source.has_negative_terms || drawn > kMaxDraws) return;
     double density = 0;

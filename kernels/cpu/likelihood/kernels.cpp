@@ -85,7 +85,9 @@ class CpuLikelihoodKernels final : public LikelihoodKernels {
       return sums.data();
     };
     Density density{};
-    LikelihoodTarget<decltype(sum_events)> target{formula_, problem, density, sum_events};
+    std::vector<double> tables(formula_.table_size);
+    LikelihoodTarget<decltype(sum_events)> target{formula_, problem, density, tables.data(),
+                                                  sum_events};
     use(target);
   }
 

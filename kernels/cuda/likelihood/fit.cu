@@ -120,7 +120,9 @@ __global__ void __launch_bounds__(kMaxFitThreads) step_fits(const LikelihoodLaun
     minimiser.step(
         finish_likelihood(team, formula, job.problem, density, sums, job.lbfgs.point_gradient()));
   }
-  if (job.lbfgs.needs_evaluation()) set_density(team, formula, job.lbfgs.point(), density);
+  if (!job.lbfgs.needs_evaluation()) return;
+  set_density(team, formula, job.lbfgs.point(), density,
+              row_of(launch.tables, index, formula.table_size));
 }
 
 __global__ void __launch_bounds__(kMaxFitThreads)
@@ -130,14 +132,15 @@ __global__ void __launch_bounds__(kMaxFitThreads)
   const ChainJob job = launch.jobs[blockIdx.x];
   const int parts = problem.events.parts();
   double* sums = row_of(launch.memory, blockIdx.x, launch.stride);
-  double* scratch = sums + parts * formula.sums();
+  double* tables = sums + parts * formula.sums();
+  double* scratch = tables + formula.table_size;
   const auto sum_events = [&](BlockTeam& team, const Density& density) {
     sum_parts(formula, density, problem, sums);
     add_parts(team, parts, formula.sums(), sums);
     return sums;
   };
   using Inner = LikelihoodTarget<decltype(sum_events)>;
-  Inner inner{formula, problem, launch.densities[blockIdx.x], sum_events};
+  Inner inner{formula, problem, launch.densities[blockIdx.x], tables, sum_events};
   UnconstrainedTarget<Inner> target{inner, launch.posterior, job.dimension, scratch};
   BlockTeam team;
   HmcSampler<BlockTeam, UnconstrainedTarget<Inner>>(team, target, job, scratch + 2 * job.dimension)

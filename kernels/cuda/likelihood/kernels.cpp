@@ -19,6 +19,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
  public:
   CudaLikelihoodKernels(Device& device, const cudaDeviceProp& gpu, const Formula& formula)
       : device_(device),
+        on_host_(formula),
         sums_(formula.sums()),
         formula_memory_(device),
         jobs_(device),
@@ -26,6 +27,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
         densities_(device),
         numbers_(device),
         progress_(device),
+        tables_(device),
         formula_(formula_memory_.upload<Formula>({&formula, 1})) {
     // Two blocks share a multiprocessor if they can.
     const auto bytes = [&] { return fit_shared_bytes(formula, threads_); };
@@ -42,7 +44,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
 
   size_t scratch_bytes(const LikelihoodEvents& events) const override {
     return sizeof(LikelihoodJob) + sizeof(int) + sizeof(Density) +
-           sizeof(double) * sums_ * events.parts();
+           sizeof(double) * (sums_ * events.parts() + on_host_.table_size);
   }
 
   void minimise(std::span<const LikelihoodJob> jobs, const StopSignal& stop) override {
@@ -99,7 +101,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
   }
 
   void run_chains(const LikelihoodPosterior& posterior, std::span<const ChainJob> jobs) override {
-    const int stride = posterior.problem.events.parts() * sums_ +
+    const int stride = posterior.problem.events.parts() * sums_ + on_host_.table_size +
                        (2 + ChainState<double>::kArrays) * jobs.front().dimension;
     launch_kernel(
         fit_chains_kernel(), {jobs.size(), threads_, shared_bytes_},
@@ -111,9 +113,13 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
   void simulate(const ToySource& source, std::span<const ToyJob> jobs) override {
     int blocks = 0;
     for (const ToyJob& job : jobs) blocks = std::max(blocks, job.events.stride() / kMaxFitThreads);
+    const auto moved = std::make_unique<ToySource>(source);
+    if (const size_t size = on_host_.table_size; size > 0) {
+      move_tables(on_host_, tables_.upload<double>({source.density.tables, size}), moved->density);
+    }
     launch_kernel(
         toy_kernel(), {jobs.size() * blocks, kMaxFitThreads},
-        {formula_, densities_.upload<ToySource>({&source, 1}), jobs_.upload(jobs), blocks});
+        {formula_, densities_.upload<ToySource>({moved.get(), 1}), jobs_.upload(jobs), blocks});
     check(cudaStreamSynchronize(nullptr), "drawing toys");
   }
 
@@ -129,6 +135,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
             parts,
             densities_.reserve<Density>(jobs.size()),
             numbers_.reserve<double>(jobs.size() * parts * sums_),
+            tables_.reserve<double>(jobs.size() * on_host_.table_size),
             false};
   }
 
@@ -138,10 +145,11 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
   }
 
   Device& device_;
+  Formula on_host_;
   int sums_;
   int threads_ = kMaxFitThreads;
   int shared_bytes_ = 0;
-  GrowableBuffer formula_memory_, jobs_, going_, densities_, numbers_, progress_;
+  GrowableBuffer formula_memory_, jobs_, going_, densities_, numbers_, progress_, tables_;
   const Formula* formula_;
 };
 

@@ -33,6 +33,7 @@ struct LikelihoodLaunch {
   int parts;           // No job has more parts.
   Density* densities;  // [job]
   double* sums;        // [job][parts][sum]
+  double* tables;      // [job][Formula::table_size]
   bool is_first;
   int first_part = 0;  // A launch for one job may skip parts.
 };
@@ -42,7 +43,7 @@ struct LikelihoodChainsLaunch {
   LikelihoodPosterior posterior;
   const ChainJob* jobs;
   Density* densities;  // [job]
-  double* memory;      // [job][stride]: the parts' sums, the target's scratch, the chain's state
+  double* memory;      // [job][stride]: the parts' sums, tables, scratch and the chain's state
   int stride;
 };
 

@@ -137,7 +137,8 @@ TEST_F(Calibrations, IndependentScoresKeepOneFractionOfTheBackgroundAtEveryMass)
     const bool is_signal = e >= 40000;
     const double mass = e % 10000 / 10000.0;
     masses.numbers.push_back(e < 10000 ? NAN : mass);
-    add_event(is_signal, 3 * std::sin(6 * mass) + (1 + mass) * (random_.normal() + 2 * is_signal));
+    add_event(is_signal,
+              3 * std::sin(6 * mass) + (1 + mass) * (random_.normal() + (is_signal ? 2 : 0)));
   }
   labels_.spectators.columns = {masses};
   target_.independent_of = "mass";

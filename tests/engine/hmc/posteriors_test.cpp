@@ -149,8 +149,8 @@ TEST_P(Posteriors, TheMeanOfTenMillionEventsHasItsAnalyticWidth) {
   // The standardised mean is 0, with this width.
   const double width = 1 / std::sqrt(kCount) / unit;
   const search::Config config = bnn_config({{"hidden", search::Layers{}}, {"noise_scale", 1.0}});
-  engine::bnn::DeviceDataset dataset(regression_of({Values(kCount)}, std::move(y)), *device_,
-                                     options(config));
+  const engine::bnn::DeviceDataset dataset(regression_of({Values(kCount)}, std::move(y)), *device_,
+                                           options(config));
 
   engine::hmc::Sampling sampling(
       {2, 2, kernels::make_key(kSeed), 0, Values(4), {1, width, 1, width}, {1.2, 1}}, {0, 150, 300},

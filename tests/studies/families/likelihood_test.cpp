@@ -58,6 +58,23 @@ TEST_P(LikelihoodStudies, TheUpsilonPeakMatchesMinuitAndItsPosteriorTheErrors) {
   }
 }
 
+// The numbers are those of a RooSimultaneous in ROOT 6, over the whole range.
+TEST_P(LikelihoodStudies, TwoChannelsWithTiedParametersMatchRooFit) {
+  const std::filesystem::path study = shared_folder() / "studies/upsilon-tied.yaml";
+  if (!std::filesystem::exists(study)) GTEST_SKIP() << "there is no " << study;
+  const Json best = best_of(
+      study, {"observables.M={min: 9, max: 9.7}", "fit={intervals: none}", "search.trials=4"});
+  for (const auto& [name, value, error] : {std::tuple("mean", 9.450367, 0.0014946),
+                                           {"sigma", 0.0675654, 0.0018185},
+                                           {"ratio", 1.63882, 0.068089},
+                                           {"n_signal", 9160.01, 272.81},
+                                           {"share", 0.4022816, 0.010983},
+                                           {"slope", 0.317698, 0.075777}}) {
+    EXPECT_NEAR(best["estimates"][name]["value"], value, 0.02 * error) << name;
+    EXPECT_NEAR(best["estimates"][name]["error"], error, 0.02 * error) << name;
+  }
+}
+
 TEST_P(LikelihoodStudies, AThousandToysHaveStandardNormalPulls) {
   const Json toys =
       best_of(workspace_.write("peak.yaml", kPeakStudy), {"toys={truth: values}"}).at("toys");
@@ -116,7 +133,21 @@ TEST_F(LikelihoodCommands, ErrorsInTheModelAreNamedWithTheirKey) {
   EXPECT_THAT(with_pdf("{gaussian: {x: y, mean: m, sigma: 1}}"), says({"under observables"}));
   EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m}}"), says({"\"sigma\" is missing"}));
   EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m, sigma: 0}}"), says({"above 0"}));
-  EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m, sigma: 2*m}}"), says({"Formulas such as"}));
+  EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: m, sigma: 2*}}"),
+              says({"pdf.gaussian.sigma", "needs a parameter or a number"}));
+  EXPECT_THAT(with_pdf("{gaussian: {x: x, mean: floor(m), sigma: 1}}"),
+              says({"cannot take \"floor\""}));
+  EXPECT_THAT(refused({"parameters.m={formula: 2*k}", "parameters.k={formula: m+1}"}),
+              says({"m is defined by itself, through m, k"}));
+  EXPECT_THAT(refused({"parameters.m={formula: s, min: 0}"}), says({"a formula has no other key"}));
+  EXPECT_THAT(refused({"parameters.k={value: 1}", "parameters.j={formula: k}"}),
+              says({"parameters.k", "no PDF or yield uses"}));
+  EXPECT_THAT(refused({"observables.x={ranges: [[0, 5], [4, 9]]}"}), says({"overlap at 4"}));
+  EXPECT_THAT(refused({"observables.x={ranges: [0, 5]}"}), says({"a list of pairs"}));
+  EXPECT_THAT(refused({"channels={a: {cut: y}}"}), says({"its own species"}));
+  EXPECT_THAT(refused({"fit.limit=[m, s]"}), says({"fit.limit"}));
+  EXPECT_THAT(refused({"fit={limit: signal, limit_level: 95}"}), says({"below 1"}));
+  EXPECT_THAT(refused({"fit.test_toys=1000"}), says({"needs fit.limit or"}));
   EXPECT_THAT(refused({"model=null"}), says({"for model: mlp", "belongs to model: likelihood"}));
   EXPECT_THAT(with_pdf("{uniform: {x: x}}"), says({"parameters.m", "no PDF or yield uses"}));
   EXPECT_THAT(with_pdf("{product: [{uniform: {x: x}}, {uniform: {x: x}}]}"),
@@ -194,7 +225,7 @@ TEST_F(LikelihoodCommands, AFitPrintsGeneratesPredictsAndExports) {
 
   workspace_.write("far.csv", "x\n11\n");
   const Exit far = execute({"predict", "lockstep.db", "far.csv"});
-  EXPECT_EQ(far.out, "p_signal,p_rest,log_density\n,,\n");
+  EXPECT_EQ(far.out, "p_signal,p_rest,log_density,sweight_signal,sweight_rest\n,,,,\n");
   EXPECT_THAT(far.err, says({"outside its range"}));
   output({"export", "--format", "stan-csv", "-o", "draws.csv"});
   EXPECT_THAT(workspace_.read("draws_2.csv"), says({"energy__,m,s,c,signal,rest\n"}));

@@ -19,6 +19,13 @@ ExportResult export_draws(const engine::Model& model, const std::string& path) {
                       counted(chains.front().rows(), "draw"), join(files, kFilesShown))};
 }
 
+ExportResult export_toys(const engine::Model& model, const std::string& path) {
+  const Table toys = engine::model_as<engine::ToyResults>(model).toys();
+  save_csv(toys, path);
+  return {{{"files", {path}}, {"toys", toys.rows()}},
+          fmt::format("{} to {}", counted(toys.rows(), "toy"), path)};
+}
+
 std::string network_file(const engine::Model& model, const results::ExportOptions& options,
                          const std::string& format, const std::filesystem::path& path,
                          const Warn& warn) {
@@ -58,12 +65,13 @@ const Names& trial_formats() {
 ExportResult export_model_file(const engine::Model& model, const results::StudyRecord& study,
                                const std::string& format, const std::string& path,
                                const std::vector<double>& levels, const Warn& warn) {
-  const Names formats{"onnx", "cpp", "tmva", "stan-csv"};
+  const Names formats{"onnx", "cpp", "tmva", "stan-csv", "toys"};
   if (!contains(formats, format)) {
     refuse("a model has no format {}. {}", quote(format), suggest(format, formats));
   }
   protect_events(path, "export", studies::files_of(study));
   std::ranges::for_each(model.warnings(), warn);
+  if (format == "toys") return export_toys(model, path);
   return format == "stan-csv" ? export_draws(model, path)
                               : export_networks(model, study, format, path, levels, warn);
 }

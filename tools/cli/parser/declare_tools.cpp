@@ -23,9 +23,10 @@ void CommandLine::declare_model_commands() {
 
   CLI::App& export_command =
       query("export", "Write a model or the trials for another program", export_model);
-  add_value(export_command, "--format", "NAME", arguments_.format,
-            "Networks as onnx, cpp or tmva; draws as stan-csv; trials as optuna or csv")
-      ->check(CLI::IsMember({"onnx", "cpp", "tmva", "stan-csv", "optuna", "csv"}))
+  add_value(
+      export_command, "--format", "NAME", arguments_.format,
+      "Networks as onnx, cpp or tmva; draws as stan-csv; a fit's toys; trials as optuna or csv")
+      ->check(CLI::IsMember({"onnx", "cpp", "tmva", "stan-csv", "toys", "optuna", "csv"}))
       ->required();
   add_value(export_command, "-o,--output", "FILE", arguments_.output, "The file")->required();
   add_list(export_command, "--quantiles", "LEVELS", arguments_.quantiles,

@@ -62,7 +62,7 @@ class Model:
         return frame_of(self._core.generate(count, whole_number("seed", seed, 0, 2**63 - 1)))
 
     def export(self, format: str, path: Path, *, quantiles: Sequence[float] = ()) -> list[str]:
-        """Writes it as "onnx", "cpp", "tmva" or "stan-csv", and returns the files' names."""
+        """Writes it as "onnx", "cpp", "tmva", "stan-csv" or "toys", and returns the files."""
         written = call(
             lambda context: self._core.export(format, path, levels_of(quantiles), context)
         )

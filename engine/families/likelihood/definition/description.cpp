@@ -1,7 +1,6 @@
 #include "engine/families/likelihood/definition/description.hpp"
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 namespace lockstep::engine::likelihood {
 namespace {
@@ -16,22 +15,96 @@ const Node& filled_map(const Node& root, std::string_view key, size_t max_count,
   return section;
 }
 
+Extent read_range(const Node& node, const Node& from, const Node& to) {
+  const Extent range{from.number(), to.number()};
+  if (range.low >= range.high) {
+    node.fail("the range is empty: min, {}, is not below max, {}.", range.low, range.high);
+  }
+  return range;
+}
+
+// Returns an observable's ranges, in rising order.
+std::vector<Extent> read_ranges(const Node& node) {
+  const Node* list = node.find("ranges");
+  node.allow_only({"min", "max", "ranges", "bins"});
+  if (list == nullptr) return {read_range(node, node.get("min"), node.get("max"))};
+  if (node.find("min") != nullptr || node.find("max") != nullptr) {
+    node.fail("give either min and max, or ranges.");
+  }
+  const auto is_pair = [](const Node& one) { return one.is_list() && one.children.size() == 2; };
+  if (!list->is_list() || list->children.empty() || !std::ranges::all_of(list->children, is_pair)) {
+    list->expected("a list of pairs, such as [[0, 4], [6, 10]]");
+  }
+  if (list->children.size() > kernels::kMaxGaps + 1) {
+    list->fail("there are {}, and the maximum is {}.", list->children.size(),
+               kernels::kMaxGaps + 1);
+  }
+  std::vector<Extent> ranges;
+  ranges.reserve(list->children.size());
+  for (const Node& pair : list->children) {
+    ranges.push_back(read_range(pair, pair.children[0], pair.children[1]));
+  }
+  std::ranges::sort(ranges, {}, &Extent::low);
+  for (size_t i = 1; i < ranges.size(); ++i) {
+    if (ranges[i].low < ranges[i - 1].high) list->fail("two ranges overlap at {}.", ranges[i].low);
+  }
+  return ranges;
+}
+
+int read_bins(const Node& observable, std::span<const Extent> ranges) {
+  const Node* node = observable.find("bins");
+  if (node == nullptr) return 0;
+  const auto bins = static_cast<int>(node->integer(1, kMaxCells));
+  const double width = (ranges.back().high - ranges.front().low) / bins;
+  for (const auto& [low, high] : ranges) {
+    for (const double end : {low, high}) {
+      if (std::abs(std::remainder(end - ranges.front().low, width)) < 1e-6 * width) continue;
+      node->fail("a range ends at {}, inside a bin of width {:.6g}. Move it to an edge.", end,
+                 width);
+    }
+  }
+  return bins;
+}
+
 void read_observables(const Node& root, Description& description) {
   kernels::Formula& formula = description.formula;
   const Node& section = filled_map(root, "observables", kernels::kMaxObservables,
                                    "columns with ranges, such as {mass: {min: 0, max: 10}}");
   for (const Node& node : section.children) {
-    node.allow_only({"min", "max"});
-    const double low = formula.low[formula.observables] = node.get("min").number();
-    const double high = formula.high[formula.observables++] = node.get("max").number();
-    if (low >= high) node.fail("the range is empty: min, {}, is not below max, {}.", low, high);
+    const std::vector<Extent> ranges = read_ranges(node);
+    kernels::Gaps& gaps = formula.gaps[formula.observables];
+    for (; gaps.count + 1 < std::ssize(ranges); ++gaps.count) {
+      gaps.low[gaps.count] = ranges[gaps.count].high;
+      gaps.high[gaps.count] = ranges[gaps.count + 1].low;
+    }
+    const double low = formula.low[formula.observables] = ranges.front().low;
+    const double high = formula.high[formula.observables++] = ranges.back().high;
     if (std::isinf(high - low)) node.fail("the range is too wide to compute with.");
+    description.bins.push_back(read_bins(node, ranges));
     description.observables.push_back({.kind = Node::Kind::kScalar,
                                        .text = node.name,
                                        .name = node.name,
                                        .key = node.key,
                                        .origin = node.origin});
   }
+}
+
+void read_channels(const Node& root, Description& description) {
+  kernels::Formula& formula = description.formula;
+  const Node& section =
+      filled_map(root, "channels", kernels::kMaxPdfs / 2, "names, each with a cut and species");
+  if (formula.observables == kernels::kMaxObservables) {
+    section.fail("a model with channels has at most {} observables.", kernels::kMaxObservables - 1);
+  }
+  for (const Node& node : section.children) {
+    node.allow_only({"cut", "species"});
+    const Node& cut = node.get("cut");
+    for (const Node& earlier : description.features()) {
+      if (earlier.text == cut.scalar()) cut.fail("this is the same as {}.", earlier.key);
+    }
+    description.channels.push_back({node.name, cut});
+  }
+  formula.high[formula.observables++] = static_cast<double>(description.channels.size());
 }
 
 void check_name(const Node& node) {
@@ -43,11 +116,10 @@ void check_name(const Node& node) {
 }
 
 FitParameter read_parameter(const Node& node) {
-  check_name(node);
   if (node.kind == Node::Kind::kScalar) {
     return {.node = node, .value = node.number(), .is_fixed = true};
   }
-  node.allow_only({"value", "min", "max", "fixed", "constraint"});
+  node.allow_only({"value", "min", "max", "fixed", "constraint", "formula"});
   FitParameter parameter{node};
   if (const Node* value = node.find("value")) parameter.value = value->number();
   if (const Node* low = node.find("min")) parameter.low = low->number();
@@ -94,39 +166,6 @@ void keep_names(const Node& node, const Names& observables, Json& json) {
   }
 }
 
-constexpr int kMaxScanPoints = 10000;
-constexpr int kMaxToys = 10000000;
-constexpr int kDefaultToys = 1000;
-
-std::vector<size_t> read_chosen(const Node* node, bool takes_all, const Description& description) {
-  std::vector<size_t> chosen;
-  if (node == nullptr ? takes_all : node->text == "all") {
-    chosen.resize(description.dimension());
-    std::iota(chosen.begin(), chosen.end(), 0);
-    return chosen;
-  }
-  if (node == nullptr || node->text == "none") return chosen;
-  Names names;
-  for (const FitParameter& parameter : description.free()) names.push_back(parameter.name());
-  for (const Node& item : node->items()) {
-    const size_t index = std::ranges::find(names, item.scalar()) - names.begin();
-    if (index == names.size()) {
-      item.fail("{} is not all, none or a free parameter. {}", quote(item.text),
-                suggest(item.text, names));
-    }
-    if (std::ranges::count(chosen, index) == 0) chosen.push_back(index);
-  }
-  return chosen;
-}
-
-Json chosen_json(std::span<const size_t> chosen, const Description& description) {
-  if (chosen.empty()) return "none";
-  if (chosen.size() == description.dimension()) return "all";
-  Json names;
-  for (const size_t index : chosen) names.push_back(description.parameters[index].name());
-  return names;
-}
-
 }  // namespace
 
 double FitParameter::start() const {
@@ -142,14 +181,26 @@ double FitParameter::scale() const {
 
 Description Description::read(const Node& root) {
   Description description{.sections = {.kind = Node::Kind::kMap}};
-  for (const char* key : {"observables", "parameters", "species", "pdf"}) {
+  for (const char* key : {"observables", "parameters", "species", "channels", "pdf"}) {
     if (const Node* section = root.find(key)) description.sections.children.push_back(*section);
   }
   read_observables(root, description);
+  if (root.find("channels") != nullptr) read_channels(root, description);
   const Node& section = filled_map(root, "parameters", kernels::kMaxValues,
                                    "names with ranges, such as {mean: {min: 0, max: 10}}");
   std::vector<FitParameter>& parameters = description.parameters;
-  for (const Node& node : section.children) parameters.push_back(read_parameter(node));
+  for (const Node& node : section.children) {
+    check_name(node);
+    const Node* text = node.is_map() ? node.find("formula") : nullptr;
+    if (text == nullptr) {
+      parameters.push_back(read_parameter(node));
+      continue;
+    }
+    if (node.children.size() > 1) {
+      node.fail("a formula has no other key. Give limits to the parameters in it.");
+    }
+    description.derived.push_back({node.name, *text});
+  }
   const auto fixed =
       std::ranges::stable_partition(parameters, std::not_fn(&FitParameter::is_fixed));
   kernels::Formula& formula = description.formula;
@@ -175,6 +226,30 @@ Json Description::json() const {
   return json;
 }
 
+std::vector<Node> Description::features() const {
+  std::vector<Node> all = observables;
+  all.reserve(all.size() + channels.size());
+  for (const Channel& channel : channels) all.push_back(channel.cut);
+  return all;
+}
+
+int Description::bin_count() const {
+  constexpr double kMaxBins = 1 << 22;
+  double count = channel_count();
+  for (const int one : bins) count *= one;
+  return count <= kMaxBins ? static_cast<int>(count) : 0;
+}
+
+int Description::steps_of(int observable) const {
+  for (int index = 0; index < formula.pdf_count; ++index) {
+    const kernels::TablePlan& plan = formula.tables[index];
+    if (formula.pdfs[index].observable == observable && plan.cells > 0 && !plan.is_smooth) {
+      return plan.cells;
+    }
+  }
+  return 0;
+}
+
 Point Description::centres() const {
   Point means;
   for (const FitParameter& one : free()) means.push_back(one.constraint ? one.constraint->mean : 0);
@@ -188,38 +263,6 @@ Point Description::given_values(std::string_view purpose) const {
     values.push_back(parameter.start());
   }
   return values;
-}
-
-Requests Requests::read(const Node& root, const Description& description) {
-  const Node fit = root.section("fit");
-  Requests requests{read_chosen(fit.find("intervals"), true, description),
-                    read_chosen(fit.find("scan"), false, description)};
-  if (const Node* node = fit.find("scan_points")) {
-    requests.scan_points = static_cast<int>(node->integer(2, kMaxScanPoints));
-  }
-  if (const Node* node = fit.find("scan_width")) {
-    requests.scan_width = node->number();
-    if (requests.scan_width <= 0) node->expected("a number above 0");
-  }
-  if (const Node* toys = root.find("toys")) {
-    const Node* count = toys->find("count");
-    requests.toys = count == nullptr ? kDefaultToys : static_cast<int>(count->integer(2, kMaxToys));
-    const Node* truth = toys->find("truth");
-    if (truth != nullptr && truth->one_of({"fit", "values"}) == "values") {
-      requests.truth = description.given_values("toys.truth: values");
-    }
-  }
-  return requests;
-}
-
-Json Requests::json(const Description& description) const {
-  Json json{{"fit",
-             {{"intervals", chosen_json(intervals, description)},
-              {"scan", chosen_json(scans, description)},
-              {"scan_points", scan_points},
-              {"scan_width", scan_width}}}};
-  if (toys > 0) json["toys"] = {{"count", toys}, {"truth", truth ? "values" : "fit"}};
-  return json;
 }
 
 }  // namespace lockstep::engine::likelihood

@@ -4,11 +4,15 @@
 #include <span>
 
 #include "base/node.hpp"
+#include "base/table/table.hpp"
 #include "kernels/common/likelihood/formula.hpp"
 
 namespace lockstep::engine::likelihood {
 
 constexpr const char* kFamilyName = "likelihood";
+
+constexpr int kMaxCells =
+    4096;  // An observable has at most so many bins, and a table so many cells.
 
 using Point = std::vector<double>;  // [free parameter]
 
@@ -33,11 +37,27 @@ struct FitParameter {
   double scale() const;
 };
 
+// This is a parameter that is a formula of others.
+struct DerivedParameter {
+  std::string name;
+  Node formula;
+  int value = -1;  // Reading the formula gives it this index among the values.
+};
+
+struct Channel {
+  std::string name;
+  Node cut;
+};
+
 struct Description {
   std::vector<Node> observables;
+  std::vector<Channel>
+      channels;           // If there are any, an event's channel is the formula's last observable.
+  std::vector<int> bins;  // Each observable has so many, or 0.
   std::vector<FitParameter> parameters;  // The free ones come first.
-  Names species;                         // Only an extended likelihood has any.
-  std::vector<int> species_of_term;
+  std::vector<DerivedParameter> derived;
+  Names species;  // Only an extended likelihood has any.
+  std::vector<int> species_of_term, channel_of_species;
   Names pdf_keys;  // Each PDF has this key in the study file.
   kernels::Formula formula{};
 
@@ -50,6 +70,18 @@ struct Description {
   size_t dimension() const { return formula.free; }
   std::span<const FitParameter> free() const { return std::span(parameters).first(dimension()); }
   Names observable_names() const { return names_of(observables); }
+  // Returns what it reads of an event: the observables, and then each channel's cut.
+  std::vector<Node> features() const;
+  // Returns the bins of all observables and channels together, or 0 unless the events can be merged
+  // into them.
+  int bin_count() const;
+  // Returns the number of equal steps in which some PDF of the observable is flat, or 0.
+  int steps_of(int observable) const;
+  // A model without channels counts as having one.
+  int channel_count() const { return std::max(static_cast<int>(channels.size()), 1); }
+  int channel_of_term(int term) const {
+    return channels.empty() ? 0 : channel_of_species[species_of_term[term]];
+  }
   // Returns each free parameter's constraint mean, or 0 if it has none.
   Point centres() const;
   // Throws InputError if a parameter has no `value`, which `purpose` needs.
@@ -71,19 +103,8 @@ struct PdfDeclaration {
 // The PDFs are in the order of kernels::Pdfs.
 const std::vector<PdfDeclaration>& declared_pdfs();
 
-// Reads `species` or `pdf`, once the description has its observables and parameters. It marks those
-// that are used, and gives a width or a fraction the limits that it lacks.
+// Reads `species`, `channels` or `pdf`, once the description has its observables and parameters. It
+// marks those that are used, and gives a width or a fraction the limits that it lacks.
 void read_pdf_tree(const Node& root, Description& description);
-
-struct Requests {
-  std::vector<size_t> intervals, scans;  // They are indices of free parameters.
-  int scan_points = 21;
-  double scan_width = 3;  // A scan covers so many errors to each side.
-  int toys = 0;
-  std::optional<Point> truth;  // The toys are drawn at this point, or else at the fit.
-
-  static Requests read(const Node& root, const Description& description);
-  Json json(const Description& description) const;
-};
 
 }  // namespace lockstep::engine::likelihood

@@ -18,25 +18,33 @@ struct SingleEvent {
   using Math = kernels::ScalarMath;
   static constexpr int kSize = 1;
 
-  const kernels::LikelihoodEvents& events;
-  int weight_column, row;
+  int weight_column;
+  Event event{};
   std::array<double, kernels::kMaxPdfs> values{};
   std::array<double, kernels::kMaxSums> sums{};
 
-  double cell(int column) const {
-    return kernels::row_of(events.columns, column, events.stride())[row];
-  }
-  double load(int column, int /*i*/) const { return column == weight_column ? 1 : cell(column); }
+  double load(int column, int /*i*/) const { return column == weight_column ? 1 : event[column]; }
   double& value(int pdf, int /*i*/) { return values[pdf]; }
   void add(int index, double term) { sums[index] += term; }
 };
 
+// A tabulated PDF's value stops at 0, so its sign is that of its masses, beyond their rounding.
+bool has_negative_mass(const kernels::Support& support, double x) {
+  if (support.cells == 0) return false;
+  const int cell = kernels::cell_at(
+      (x - support.low) / (support.high - support.low) * support.cells, support.cells);
+  return support.masses[cell] < 0 &&
+         support.masses[cell] < -1e-6 * std::ranges::max(std::span(support.masses, support.cells));
+}
+
 }  // namespace
 
 HostDensity::HostDensity(const Description& description, std::span<const double> point)
-    : description_(description), formula_(description.formula) {
+    : description_(description),
+      formula_(description.formula),
+      tables_(std::make_shared<std::vector<double>>(formula_.table_size)) {
   kernels::SerialTeam team;
-  set_density(team, formula_, point.data(), density_);
+  set_density(team, formula_, point.data(), density_, tables_->data());
 }
 
 double HostDensity::total() const {
@@ -53,13 +61,56 @@ double HostDensity::at(const Event& event) const {
   return sum;
 }
 
-double HostDensity::integral_in(int index, int observable, Extent range) const {
+// A term's last factor is its yield.
+std::vector<double> HostDensity::species_at(const Event& event) const {
+  std::vector<double> densities(description_.species.size());
+  for (int t = 0; t < formula_.term_count; ++t) {
+    const kernels::Term& term = formula_.terms[t];
+    densities[description_.species_of_term[t]] +=
+        density_.weight_of(formula_, term, term.factor_count - 1) * shape_of(t, event);
+  }
+  return densities;
+}
+
+double HostDensity::shape_of(int index, const Event& event) const {
   const kernels::Term& term = formula_.terms[index];
-  const int pdf = term.pdf(observable);
+  double value = 1 / density_.integral_of(formula_, term);
+  for (int o = 0; o < formula_.observables; ++o) {
+    value *= pdf_value(formula_, density_, term.pdf(o), event[o]);
+  }
+  return value;
+}
+
+double HostDensity::fraction_in(int pdf, Extent range, bool includes_gaps) const {
   std::array<double, kernels::kMaxArguments> arguments{};
   gather_arguments(formula_, density_, formula_.pdfs[pdf], arguments.data());
-  return density_.weight_of(formula_, term) / density_.integrals[pdf] *
-         integrate(formula_, formula_.pdfs[pdf], arguments.data(), range.low, range.high);
+  const auto integrate =
+      includes_gaps ? kernels::integrate_with_gaps<double> : kernels::integrate<double>;
+  return integrate(formula_, density_, pdf, arguments.data(), range.low, range.high) /
+         density_.integrals[pdf];
+}
+
+double HostDensity::integral_in(int index, int observable, Extent range, bool includes_gaps) const {
+  const kernels::Term& term = formula_.terms[index];
+  return density_.weight_of(formula_, term) *
+         fraction_in(term.pdf(observable), range, includes_gaps);
+}
+
+double HostDensity::integral_with_gaps(int index) const {
+  const kernels::Term& term = formula_.terms[index];
+  double integral = density_.weight_of(formula_, term);
+  for (int o = 0; o < formula_.observables; ++o) {
+    integral *= fraction_in(term.pdf(o), {formula_.low[o], formula_.high[o]}, true);
+  }
+  return integral;
+}
+
+Point HostDensity::gradient_of(int index) const {
+  Point gradient(formula_.free);
+  for (int i = 0; i < formula_.free; ++i) {
+    gradient[i] = kernels::Tangents(formula_, density_, i).of(index);
+  }
+  return gradient;
 }
 
 double HostDensity::min_remainder() const {
@@ -78,11 +129,11 @@ double HostDensity::min_remainder() const {
 std::string HostDensity::density_error() const {
   constexpr int kTestPoints = 1024;
   for (int index = 0; index < formula_.pdf_count; ++index) {
-    const kernels::Support support = formula_.support(formula_.pdfs[index]);
+    const kernels::Support support = formula_.support(index, density_.tables);
     const std::string& key = description_.pdf_keys[index];
     for (int i = 0; i <= kTestPoints; ++i) {
       const double x = std::lerp(support.low, support.high, static_cast<double>(i) / kTestPoints);
-      if (pdf_value(formula_, density_, index, x) < 0) {
+      if (pdf_value(formula_, density_, index, x) < 0 || has_negative_mass(support, x)) {
         return fmt::format("the PDF {} is negative at {:.6g}", key, x);
       }
     }
@@ -106,7 +157,26 @@ std::string HostDensity::density_error() const {
   return {};
 }
 
-Matrix HostDensity::squared_scores(const kernels::LikelihoodEvents& events) const {
+// A Gaussian passes if its standard deviation is over four cells.
+Names HostDensity::unresolved_pdfs() const {
+  constexpr double kLargestCurvature = 1.0 / 16;
+  Names keys;
+  for (int index = 0; index < formula_.pdf_count; ++index) {
+    const kernels::Support support = formula_.support(index, density_.tables);
+    if (!support.is_smooth) continue;
+    const std::span masses(support.masses, support.cells);
+    double curvature = 0;
+    for (size_t i = 2; i < masses.size(); ++i) {
+      curvature = std::max(curvature, std::abs(masses[i] - 2 * masses[i - 1] + masses[i - 2]));
+    }
+    if (curvature > kLargestCurvature * std::ranges::max(masses)) {
+      keys.push_back(description_.pdf_keys[index]);
+    }
+  }
+  return keys;
+}
+
+Matrix HostDensity::squared_scores(const EventColumns& events) const {
   constexpr int kPieces = 64;
   const size_t size = formula_.free;
   std::vector<Matrix> pieces(kPieces, Matrix::zero(size));
@@ -115,15 +185,19 @@ Matrix HostDensity::squared_scores(const kernels::LikelihoodEvents& events) cons
   kernels::SerialTeam team;
   const auto compiled =
       kernels::CompiledFormula::of(team, formula_, density_, pdfs.data(), terms.data());
+  std::vector<kernels::Tangents> tangents;
+  tangents.reserve(size);
+  for (int i = 0; i < formula_.free; ++i) tangents.emplace_back(formula_, density_, i);
   in_parallel(kPieces, events.count * kWorkPerEvent, [&](size_t piece) {
-    SingleEvent event{events, formula_.observables, static_cast<int>(piece)};
+    SingleEvent one{formula_.observables};
     Point score(size);
-    for (; event.row < events.count; event.row += kPieces) {
-      std::fill_n(event.sums.begin(), formula_.sums(), 0);
-      kernels::LikelihoodPass(compiled, 0, event).add_batch();
+    for (auto row = static_cast<int>(piece); row < events.count; row += kPieces) {
+      one.event = events.event(row);
+      std::fill_n(one.sums.begin(), formula_.sums(), 0);
+      kernels::LikelihoodPass(compiled, 0, one).add_batch();
       for (size_t i = 0; i < size; ++i) {
-        score[i] = event.cell(formula_.observables) *
-                   derivative_from_sums(formula_, density_, event.sums.data(), static_cast<int>(i));
+        score[i] = events.weight(row) *
+                   derivative_from_sums(formula_, density_, one.sums.data(), tangents[i]);
         for (size_t j = 0; j <= i; ++j) pieces[piece](i, j) += score[i] * score[j];
       }
     }
@@ -139,7 +213,8 @@ Matrix HostDensity::squared_scores(const kernels::LikelihoodEvents& events) cons
 
 void HostDensity::find_knots(ToySource& source) const {
   for (int index = 0; index < formula_.pdf_count; ++index) {
-    const auto [low, high, arguments] = formula_.support(formula_.pdfs[index]);
+    const double low = formula_.low[formula_.pdfs[index].observable];
+    const double high = formula_.high[formula_.pdfs[index].observable];
     double* knots = source.knots[index];
     knots[0] = low;
     knots[ToySource::kSteps] = high;
@@ -150,11 +225,13 @@ void HostDensity::find_knots(ToySource& source) const {
   }
 }
 
-std::unique_ptr<ToySource> HostDensity::source(uint64_t seed) const {
+std::shared_ptr<const ToySource> HostDensity::source(uint64_t seed) const {
   if (const std::string found = density_error(); !found.empty()) {
     refuse("no events can be drawn: {}.", found);
   }
-  auto source = std::make_unique<ToySource>();
+  const auto owner = std::make_shared<std::pair<ToySource, decltype(tables_)>>();
+  owner->second = tables_;
+  ToySource* source = &owner->first;
   source->density = density_;
   source->key = kernels::make_key(seed);
   find_knots(*source);
@@ -165,27 +242,63 @@ std::unique_ptr<ToySource> HostDensity::source(uint64_t seed) const {
     source->ends[t] = sum += std::max(weight, 0.0);
   }
   for (int t = 0; t < formula_.term_count; ++t) source->ends[t] /= sum;
-  return source;
+  return {owner, source};
 }
 
 Table HostDensity::generate(size_t count, uint64_t seed) const {
   constexpr size_t kRowsOfPiece = 4096;
-  const std::unique_ptr<ToySource> from = source(seed);
+  const std::shared_ptr<const ToySource> from = source(seed);
   Table table;
-  for (const std::string& name : description_.observable_names()) {
-    table.columns.push_back({.name = name, .numbers = std::vector<double>(count)});
+  for (const Node& feature : description_.features()) {
+    table.columns.push_back({.name = feature.text, .numbers = std::vector<double>(count)});
   }
+  const size_t observables = description_.observables.size();
   in_parallel(kernels::divide_up(count, kRowsOfPiece), count * kWorkPerEvent, [&](size_t piece) {
     for (size_t row = piece * kRowsOfPiece; row < std::min(count, (piece + 1) * kRowsOfPiece);
          ++row) {
       Event event{};
       draw_toy_event(formula_, *from, 0, row, event.data());
-      for (size_t o = 0; o < table.columns.size(); ++o) {
-        table.columns[o].numbers.wide()[row] = event[o];
-      }
+      for (size_t o = 0; o < observables; ++o) table.columns[o].numbers.wide()[row] = event[o];
+      if (description_.channels.empty()) continue;
+      table.columns[observables + static_cast<size_t>(event[observables])].numbers.wide()[row] = 1;
     }
   });
   return table;
+}
+
+// Each term gives points at its own quantiles, so a peak is resolved even where its yield is 0. The
+// first observable takes even steps, and the others irrational ones.
+EventColumns HostDensity::expected_events(double scale) const {
+  constexpr std::array<double, kernels::kMaxObservables> kPrimes{0, 2, 3, 5, 7, 11, 13, 17};
+  const int each = description_.observables.size() == 1 ? 2048 : 16384;
+  const std::shared_ptr<const ToySource> from = source(0);
+  if (description_.bin_count() > 0) return expected_in_bins(scale);
+  EventColumns events(formula_, each * formula_.term_count);
+  in_parallel(formula_.term_count, events.count * kWorkPerEvent, [&](size_t term) {
+    for (int i = 0; i < each; ++i) {
+      Event event{};
+      for (int o = 0; o < formula_.observables; ++o) {
+        const double level =
+            std::fmod((i + 0.5) * (o == 0 ? 1.0 / each : std::sqrt(kPrimes.at(o))), 1);
+        event[o] = pdf_quantile(formula_, *from, formula_.terms[term].pdf(o), level);
+      }
+      double points = 0;
+      for (int t = 0; t < formula_.term_count; ++t) points += each * shape_of(t, event);
+      events.set(static_cast<int>(term) * each + i, event,
+                 points > 0 ? scale * at(event) / points : 0);
+    }
+  });
+  return events;
+}
+
+EventColumns HostDensity::expected_in_bins(double scale) const {
+  const JointBins bins(description_);
+  EventColumns events(formula_, description_.bin_count());
+  for (int bin = 0; bin < events.count; ++bin) {
+    const Event centre = bins.centre_of(bin);
+    events.set(bin, centre, scale * at(centre) * bins.volume());
+  }
+  return events;
 }
 
 // It inverts the CDF, going outwards from the mode.
@@ -207,31 +320,6 @@ size_t poisson_count(double mean, uint64_t seed, uint32_t index) {
     if (rest < 0) return static_cast<size_t>(mode - step - 1);
   }
   return static_cast<size_t>(mode);
-}
-
-Observed::Observed(const Description& description, const Table& table)
-    : formula_(description.formula) {
-  for (const std::string& name : description.observable_names()) {
-    columns_.push_back(&table.column(name));
-  }
-}
-
-Event Observed::row(size_t index) const {
-  Event event{};
-  for (size_t o = 0; o < columns_.size(); ++o) event[o] = columns_[o]->numbers[index];
-  return event;
-}
-
-bool Observed::is_missing(size_t index) const {
-  return std::ranges::any_of(columns_, [&](const Column* one) { return one->is_missing(index); });
-}
-
-bool Observed::is_inside(size_t index) const {
-  for (size_t o = 0; o < columns_.size(); ++o) {
-    const double x = columns_[o]->numbers[index];
-    if (std::isnan(x) || x < formula_.low[o] || x > formula_.high[o]) return false;
-  }
-  return true;
 }
 
 }  // namespace lockstep::engine::likelihood

@@ -1,9 +1,7 @@
 // This file reads nested sums and products of PDFs, and multiplies them out.
 #include <bitset>
-#include <sstream>
-#include <utility>
 
-#include "engine/families/likelihood/definition/description.hpp"
+#include "engine/families/likelihood/definition/shapes.hpp"
 
 namespace lockstep::engine::likelihood {
 namespace {
@@ -11,48 +9,45 @@ namespace {
 using kernels::SlotRange;
 using kernels::Term;
 
-PdfDeclaration declaration_of(const kernels::PdfInfo& info) {
-  PdfDeclaration declaration{info.name, info.help};
-  std::istringstream words(info.arguments);
-  for (std::string word; words >> word;) {
-    const char mark = word.back();
-    declaration.arguments.push_back({word.substr(0, word.find_first_of("+^*")),
-                                     mark == '+' || mark == '^', mark == '*', mark == '^'});
-  }
-  return declaration;
-}
-
 class TreeReader {
  public:
   explicit TreeReader(Description& description)
-      : description_(description), formula_(description.formula) {
-    formula_.value_count = static_cast<int>(description.parameters.size());
-  }
+      : description_(description),
+        formula_(description.formula),
+        values_(description),
+        shapes_(description, values_) {}
 
   void read(const Node& root) {
     const Node* species = root.find("species");
     const Node* pdf = root.find("pdf");
+    const Node* channels = root.find("channels");
     if (species != nullptr && pdf != nullptr) {
       pdf->fail("species makes an extended likelihood, and pdf a plain one. Keep one of the two.");
     }
-    if (species == nullptr && pdf == nullptr) {
+    if ((species == nullptr && pdf == nullptr) == (channels == nullptr)) {
+      if (channels != nullptr) {
+        channels->fail("each channel has its own species. Remove the species or pdf outside.");
+      }
       root.fail("give species, each with a yield and a pdf, or for a plain likelihood one pdf.");
     }
-    finish(species != nullptr ? read_species(*species) : read_whole(*pdf));
+    if (pdf != nullptr) {
+      finish(read_whole(*pdf));
+    } else {
+      finish(
+          read_species(species != nullptr ? std::span(&root, 1) : std::span(channels->children)));
+    }
+    values_.read_unused_formulas();
   }
 
  private:
-  enum class Role { kAny, kPositive, kFraction };
+  using Role = ValueRole;
 
   struct Expansion {
     std::bitset<kernels::kMaxObservables> observables;
     std::vector<Term> terms;
   };
 
-  static void require_capacity(const Node& node, size_t count, size_t max_count,
-                               std::string_view what) {
-    if (count > max_count) node.fail("with this, the model has more than {} {}.", max_count, what);
-  }
+  using ReadPart = std::function<Expansion(const Node&)>;
 
   static const std::vector<Node>& filled_list(const Node& node, std::string_view what) {
     if (!node.is_list() || node.children.empty()) node.expected(what);
@@ -67,90 +62,46 @@ class TreeReader {
     return join(names);
   }
 
-  static void check_number(const Node& use, double value, Role role) {
-    if (role == Role::kPositive && value <= 0) use.fail("this must be above 0, and is {}.", value);
-    if (role == Role::kFraction && (value < 0 || value > 1)) {
-      use.fail("a fixed fraction is from 0 to 1, and this is {}.", value);
-    }
-  }
-
-  static void limit(const Node& use, FitParameter& parameter, Role role) {
-    if (parameter.is_fixed || (role == Role::kPositive && parameter.value)) {
-      check_number(use, parameter.start(), role);
-    }
-    if (role == Role::kAny || parameter.is_fixed) return;
-    if (std::isinf(parameter.low)) parameter.low = 0;
-    if (role == Role::kFraction && std::isinf(parameter.high)) parameter.high = 1;
-    if ((role == Role::kPositive && parameter.low < 0) || parameter.low >= parameter.high) {
-      use.fail("{} cannot take the values of its range here: a {}. Change its min or max.",
-               parameter.name(),
-               role == Role::kPositive ? "width or a power is above 0" : "fraction is from 0 to 1");
-    }
-  }
-
-  // Returns the index in Formula::values of a parameter's name or a number.
-  int value_of(const Node& use, Role role) {
-    if (parse_number(use.scalar())) {
-      check_number(use, use.number(), role);
-      require_capacity(use, formula_.value_count + 1, kernels::kMaxValues,
-                       "parameters and numbers");
-      formula_.values[formula_.value_count] = use.number();
-      return formula_.value_count++;
-    }
-    Names names;
-    for (FitParameter& parameter : description_.parameters) {
-      names.push_back(parameter.name());
-      if (parameter.name() != use.text) continue;
-      parameter.is_used = true;
-      limit(use, parameter, role);
-      return static_cast<int>(names.size()) - 1;
-    }
-    if (use.text.find_first_of("*/+-^(") != std::string::npos) {
-      use.fail("give a parameter's name or a number. Formulas such as {} are not supported.",
-               quote(use.text));
-    }
-    use.fail("{} is not declared under parameters. {}", quote(use.text), suggest(use.text, names));
-  }
-
   SlotRange add_uses(std::vector<int>& slots, std::span<const Node> nodes, Role role) {
     const SlotRange added{static_cast<int>(slots.size()), static_cast<int>(nodes.size())};
     for (const Node& node : nodes) {
-      slots.push_back(value_of(node, role));
+      slots.push_back(values_.value_of(node, role));
       require_capacity(node, arguments_.size() + weights_.size(), kernels::kMaxSlots, "arguments");
     }
     return added;
   }
 
-  Expansion read_leaf(const Node& node, int kind) {
-    const PdfDeclaration& declaration = declared_pdfs()[kind];
-    Names keys = names_of(declaration.arguments);
-    keys.insert(keys.begin(), "x");
-    node.allow_only(keys);
-    const Node& x = node.get("x");
-    const Names observables = description_.observable_names();
-    const auto observable = std::ranges::find(observables, x.scalar()) - observables.begin();
-    if (observable == std::ssize(observables)) {
-      x.fail("{} is not declared under observables. {}", quote(x.text),
-             suggest(x.text, observables));
+  Expansion add_shape(const GivenShape& shape, const GivenShape* resolution, const Node& owner) {
+    const kernels::TablePlan plan = shapes_.plan_of(shape, resolution, owner);
+    const auto first = static_cast<int>(arguments_.size());
+    std::ranges::copy(shape.arguments, std::back_inserter(arguments_));
+    if (resolution != nullptr) {
+      std::ranges::copy(resolution->arguments, std::back_inserter(arguments_));
     }
-    SlotRange slots{static_cast<int>(arguments_.size()), 0};
-    for (const auto& [name, is_positive, is_list, is_width] : declaration.arguments) {
-      const Node& given = node.get(name);
-      const std::vector<Node> nodes = is_list ? given.items() : std::vector{given};
-      slots.count += add_uses(arguments_, nodes, is_positive ? Role::kPositive : Role::kAny).count;
-      for (FitParameter& parameter : description_.parameters) {
-        parameter.is_width |= is_width && parameter.name() == given.text;
-      }
-      if (slots.count > kernels::kMaxArguments) {
-        given.fail("there are {}, and the maximum is {}.", slots.count, kernels::kMaxArguments);
-      }
-    }
+    require_capacity(owner, arguments_.size() + weights_.size(), kernels::kMaxSlots, "arguments");
+    Expansion added = add_pdf(owner, {plan.cells > 0 ? kernels::kTabulatedPdf : shape.shape.pdf,
+                                      shape.observable,
+                                      {first, static_cast<int>(arguments_.size()) - first}});
+    formula_.tables[formula_.pdf_count - 1] = plan;
+    return added;
+  }
+
+  Expansion add_pdf(const Node& node, const kernels::PdfNode& pdf) {
     require_capacity(node, formula_.pdf_count + 1, kernels::kMaxPdfs, "PDFs");
     Term term{};
-    term.pdfs = static_cast<uint64_t>(formula_.pdf_count) << 8 * observable;
-    formula_.pdfs[formula_.pdf_count++] = {kind, static_cast<int>(observable), slots};
+    term.pdfs = static_cast<uint64_t>(formula_.pdf_count) << 8 * pdf.observable;
+    formula_.pdfs[formula_.pdf_count++] = pdf;
     description_.pdf_keys.push_back(node.key);
-    return {1ULL << observable, {term}};
+    return {1ULL << pdf.observable, {term}};
+  }
+
+  // Returns the bits that put a term into a channel, if the model has channels.
+  uint64_t add_channel(const Node& node, int channel) {
+    if (description_.channels.empty()) return 0;
+    const SlotRange slot{static_cast<int>(arguments_.size()), 1};
+    arguments_.push_back(values_.value_of(channel, node));
+    require_capacity(node, arguments_.size() + weights_.size(), kernels::kMaxSlots, "arguments");
+    return add_pdf(node, {kernels::kChannelPdf, formula_.observables - 1, slot}).terms.front().pdfs;
   }
 
   static void scale(const Node& node, Term& term, const kernels::TermFactor& factor) {
@@ -167,7 +118,7 @@ class TreeReader {
     require_capacity(node, sum.terms.size(), kernels::kMaxTerms, "terms, once multiplied out");
   }
 
-  Expansion read_sum(const Node& node) {
+  Expansion read_sum(const Node& node, const ReadPart& read_part) {
     node.allow_only({"fractions", "pdfs"});
     const std::vector<Node>& pdfs = filled_list(node.get("pdfs"), "a list of PDFs");
     const std::vector<Node> fractions = node.get("fractions").items();
@@ -179,7 +130,7 @@ class TreeReader {
     const SlotRange slots = add_uses(weights_, fractions, Role::kFraction);
     Expansion sum;
     for (int i = 0; i <= slots.count; ++i) {
-      const Expansion part = read_pdf(pdfs[i]);
+      const Expansion part = read_part(pdfs[i]);
       if (i > 0 && part.observables != sum.observables) {
         pdfs[i].fail("this is a PDF of {}, and the sum's first is one of {}. They must agree.",
                      names_in(part.observables), names_in(sum.observables));
@@ -214,42 +165,79 @@ class TreeReader {
     return product;
   }
 
-  Expansion read_pdf(const Node& node) {
+  static const Node& named_pdf(const Node& node) {
     if (!node.is_map() || node.children.size() != 1) {
       node.expected("one PDF, such as {gaussian: {x: mass, mean: m, sigma: s}}");
     }
-    const Node& named = node.children.front();
-    if (named.name == "sum") return read_sum(named);
+    return node.children.front();
+  }
+
+  // A convolution of sums is the sum of the convolutions of their shapes.
+  Expansion for_each_shape(const Node& node,
+                           const std::function<Expansion(const GivenShape&)>& use) {
+    const Node& named = named_pdf(node);
+    if (named.name == "sum") {
+      return read_sum(named, [&](const Node& part) { return for_each_shape(part, use); });
+    }
+    if (named.name == "product" || named.name == "convolution") {
+      named.fail("a convolution takes single PDFs, and sums of them.");
+    }
+    return use(shapes_.read(named));
+  }
+
+  Expansion read_convolution(const Node& node) {
+    node.allow_only({"pdf", "resolution", "cells"});
+    return for_each_shape(node.get("pdf"), [&](const GivenShape& shape) {
+      return for_each_shape(node.get("resolution"), [&](const GivenShape& resolution) {
+        return add_shape(shape, &resolution, node);
+      });
+    });
+  }
+
+  Expansion read_pdf(const Node& node) {
+    const Node& named = named_pdf(node);
+    if (named.name == "sum") {
+      return read_sum(named, [this](const Node& part) { return read_pdf(part); });
+    }
     if (named.name == "product") return read_product(named);
-    Names names = names_of(declared_pdfs());
-    const auto kind = std::ranges::find(names, named.name) - names.begin();
-    if (kind < std::ssize(names)) return read_leaf(named, static_cast<int>(kind));
-    names.insert(names.end(), {"sum", "product"});
-    named.fail("there is no PDF {}. {}", quote(named.name), suggest(named.name, names));
+    if (named.name == "convolution") return read_convolution(named);
+    return add_shape(shapes_.read(named), nullptr, named);
   }
 
   Expansion read_whole(const Node& node) {
     Expansion whole = read_pdf(node);
-    if (std::cmp_less(whole.observables.count(), formula_.observables)) {
+    if (whole.observables.count() < description_.observables.size()) {
       node.fail("this has no PDF of {}. Take a product with one, which may be uniform.",
                 names_in(~whole.observables));
     }
     return whole;
   }
 
-  Expansion read_species(const Node& section) {
+  // Each owner is a channel, or the whole study.
+  Expansion read_species(std::span<const Node> owners) {
     std::vector<Node> yields;
-    for (const Node& one : filled_list(section, "a list of species, each with a yield and a pdf")) {
-      one.allow_only({"yield", "pdf"});
-      const std::string& name = yields.emplace_back(one.get("yield")).scalar();
-      const bool is_own_name = !parse_number(name) && !contains(description_.species, name);
-      description_.species.push_back(is_own_name ? name : std::to_string(yields.size()));
+    std::vector<const Node*> pdfs;
+    std::vector<uint64_t> channels;
+    for (const Node& owner : owners) {
+      const auto channel = static_cast<int>(channels.size());
+      channels.push_back(add_channel(owner, channel));
+      for (const Node& one :
+           filled_list(owner.get("species"), "a list of species, each with a yield and a pdf")) {
+        one.allow_only({"yield", "pdf"});
+        const std::string& name = yields.emplace_back(one.get("yield")).scalar();
+        const bool is_own_name = description_.sections.get("parameters").find(name) != nullptr &&
+                                 !contains(description_.species, name);
+        description_.species.push_back(is_own_name ? name : std::to_string(yields.size()));
+        description_.channel_of_species.push_back(channel);
+        pdfs.push_back(&one.get("pdf"));
+      }
     }
     formula_.yields = add_uses(weights_, yields, Role::kAny);
     Expansion sum;
     for (int i = 0; i < formula_.yields.count; ++i) {
-      const Node& pdf = section.children[i].get("pdf");
-      append(pdf, read_whole(pdf), {{formula_.yields.first + i, 1}, false}, sum);
+      Expansion species = read_whole(*pdfs[i]);
+      for (Term& term : species.terms) term.pdfs |= channels[description_.channel_of_species[i]];
+      append(*pdfs[i], species, {{formula_.yields.first + i, 1}, false}, sum);
       description_.species_of_term.resize(sum.terms.size(), i);
     }
     return sum;
@@ -271,22 +259,12 @@ class TreeReader {
 
   Description& description_;
   kernels::Formula& formula_;
+  ValueReader values_;
+  ShapeReader shapes_;
   std::vector<int> arguments_, weights_;  // They hold the index of each use's value.
 };
 
 }  // namespace
-
-const std::vector<PdfDeclaration>& declared_pdfs() {
-  static const std::vector<PdfDeclaration> all = [] {
-    std::vector<PdfDeclaration> found;
-    for (int kind = 0; kind < kernels::Pdfs::kCount; ++kind) {
-      kernels::Pdfs::with(kind,
-                          [&]<class Pdf>(Pdf*) { found.push_back(declaration_of(Pdf::kInfo)); });
-    }
-    return found;
-  }();
-  return all;
-}
 
 void read_pdf_tree(const Node& root, Description& description) {
   TreeReader(description).read(root);

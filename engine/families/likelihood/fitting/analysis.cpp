@@ -1,6 +1,8 @@
 #include "engine/families/likelihood/fitting/analysis.hpp"
 
+#include "base/statistics.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
+#include "engine/families/likelihood/fitting/findings.hpp"
 
 namespace lockstep::engine::likelihood {
 namespace {
@@ -56,6 +58,12 @@ void warn_of_density(const Fitter& fitter, const Point& point, Names& found) {
   if (const std::string reason = density.density_error(); !reason.empty()) {
     found.push_back(
         fmt::format("The fitted model is no proper density: {}. Narrow its ranges.", reason));
+  }
+  for (const std::string& key : density.unresolved_pdfs()) {
+    found.push_back(
+        fmt::format("{} changes too fast for its table, so the fit may be off. Raise its cells, or "
+                    "narrow the range.",
+                    key));
   }
   if (const double rest = density.min_remainder(); rest < -kFractionRounding) {
     found.push_back(fmt::format(
@@ -134,7 +142,9 @@ Names input_warnings_of(const Description& description, const Sample& sample) {
     found.push_back(fmt::format("an observable is {} in {} of {}, which the fit leaves out.", what,
                                 with_commas(count), counted(sample.size(), "event")));
   };
-  note(event_counts.outside, "outside its range");
+  note(event_counts.outside, description.channels.empty()
+                                 ? "outside its range"
+                                 : "outside its range, or no channel's cut holds,");
   note(event_counts.missing, "missing");
   return found;
 }
@@ -200,11 +210,16 @@ Minimum minimum_near(Fitter& fitter, const Point& point) {
 
 Analysis::Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Point best,
                    std::vector<Metrics> converged)
-    : fitter_(fitter), requests_(requests), profiler_(fitter, minimum_, errors_) {
+    : fitter_(fitter),
+      requests_(requests),
+      profiler_(fitter, minimum_, errors_,
+                requests.interval_level ? normal_quantile((1 + *requests.interval_level) / 2) : 1) {
   steps_.emplace_back([this, start = std::move(best), ends = std::move(converged)] {
     find_errors(start);
     for (std::string& sentence : fit_warnings(fitter_, minimum_)) warn(std::move(sentence));
     list_minima(ends);
+    add_derived_estimates(fitter_.description(), minimum_.fit.point, errors_, result_);
+    add_checks_on_events(fitter_, minimum_.fit.point, result_);
   });
   const size_t together = 2 * fitter.device().parallelism();
   for (std::span<const size_t> rest = requests_.intervals; !rest.empty();) {
@@ -216,11 +231,22 @@ Analysis::Analysis(Fitter& fitter, const Requests& requests, uint64_t seed, Poin
     steps_.emplace_back([this, parameter] { scan(parameter); });
   }
   steps_.emplace_back([this] { warn_of_profiles(); });
+  using enum HypothesisTest::Kind;
+  for (const auto& [kind, parameter] :
+       {std::pair{kSignificance, requests.significance}, {kLimit, requests.limit}}) {
+    if (parameter) {
+      steps_.emplace_back(std::bind_front(&Analysis::run_test, this, kind, *parameter, seed));
+    }
+  }
   if (requests.toys > 0) steps_.emplace_back([this, seed] { run_toys(seed); });
 }
 
 bool Analysis::advance(const kernels::StopSignal& stop) {
-  for (; !steps_.empty() && !stop.raised(); steps_.pop_front()) steps_.front()();
+  while (!steps_.empty() && !stop.raised()) {
+    const std::function<void()> step = std::move(steps_.front());
+    steps_.pop_front();
+    step();
+  }
   return steps_.empty();
 }
 
@@ -229,6 +255,7 @@ void Analysis::find_errors(const Point& best) {
   errors_ = corrected_for_weights(fitter_, minimum_);
   result_ = plain_result(fitter_, minimum_.fit);
   result_["edm"] = minimum_.curvature.distance;
+  if (requests_.interval_level) result_["interval_level"] = *requests_.interval_level;
   result_["errors_corrected_for_weights"] = fitter_.corrects_errors();
   const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
   for (size_t i = 0; i < best.size(); ++i) {
@@ -294,7 +321,29 @@ void Analysis::warn_of_profiles() {
       profiler_.largest_improvement()));
 }
 
-// Each call runs one batch, and queues the next.
+// Each call of these two runs one batch, and queues the next.
+void Analysis::run_test(HypothesisTest::Kind kind, size_t parameter, uint64_t seed) {
+  const char* key = kind == HypothesisTest::Kind::kLimit ? "limit" : "significance";
+  try {
+    if (!test_) {
+      test_ = std::make_unique<HypothesisTest>(kind, parameter, fitter_, minimum_, profiler_,
+                                               requests_, seed);
+    }
+    if (!test_->is_over()) {
+      test_->run_batch();
+      steps_.emplace_front([=, this] { run_test(kind, parameter, seed); });
+      return;
+    }
+    result_[key] = test_->result();
+    for (std::string& sentence : test_->warnings()) {
+      if (!contains(result_["warnings"].get<Names>(), sentence)) warn(std::move(sentence));
+    }
+  } catch (const InputError& error) {
+    warn(fmt::format("{} has no {}, as {}", name_of(parameter), key, error.what()));
+  }
+  test_.reset();
+}
+
 void Analysis::run_toys(uint64_t seed) {
   try {
     if (!toys_) {
@@ -311,6 +360,7 @@ void Analysis::run_toys(uint64_t seed) {
     return;
   }
   const Json summary = result_["toys"] = toys_->summary();
+  toy_table_ = toys_->table();
   toys_.reset();
   if (const size_t failed = summary.at("failed"); failed > 0) {
     warn(

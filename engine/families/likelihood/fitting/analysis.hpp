@@ -4,7 +4,7 @@
 #include <deque>
 #include <nlohmann/json.hpp>
 
-#include "engine/families/likelihood/fitting/profiles.hpp"
+#include "engine/families/likelihood/fitting/hypothesis_test.hpp"
 #include "engine/families/likelihood/fitting/toys.hpp"
 
 namespace lockstep::engine::likelihood {
@@ -22,7 +22,7 @@ Json plain_result(const Fitter& fitter, const Fit& fit);
 // Fits from the point once more, and finds the curvature there.
 Minimum minimum_near(Fitter& fitter, const Point& point);
 
-// An Analysis finds the errors, minima, intervals, scans and toys of the best fit.
+// An Analysis finds the errors, minima, intervals, scans, tests and toys of the best fit.
 class Analysis {
  public:
   // `converged` holds the metrics of all fits that converged.
@@ -37,6 +37,7 @@ class Analysis {
   // These need an analysis that is over. docs/fits.md describes the result.
   const Minimum& minimum() const { return minimum_; }
   const Json& result() const { return result_; }
+  const Table& toy_table() const { return toy_table_; }
 
  private:
   void find_errors(const Point& best);
@@ -44,6 +45,7 @@ class Analysis {
   void find_intervals(std::span<const size_t> parameters);
   void scan(size_t parameter);
   void warn_of_profiles();
+  void run_test(HypothesisTest::Kind kind, size_t parameter, uint64_t seed);
   void run_toys(uint64_t seed);
   void warn(std::string sentence) { result_["warnings"].push_back(std::move(sentence)); }
   const std::string& name_of(size_t index) const {
@@ -56,8 +58,10 @@ class Analysis {
   Curvature errors_;
   Profiler profiler_;
   Names open_intervals_;  // These parameters' intervals lack an end.
+  std::unique_ptr<HypothesisTest> test_;
   std::unique_ptr<ToyStudy> toys_;
   Json result_;
+  Table toy_table_;
   std::deque<std::function<void()>> steps_;
 };
 

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "base/archive.hpp"
-#include "engine/families/likelihood/definition/host_density.hpp"
 
 namespace lockstep::engine::likelihood {
 namespace {
@@ -27,9 +26,11 @@ std::vector<double> inputs_of(const Description& description, std::span<const Fi
   std::vector<double> inputs;
   for (const FitParameter& parameter : description.free()) inputs.push_back(parameter.scale());
   for (const FitTask& task : tasks) {
-    for (const auto limit : {&FitParameter::low, &FitParameter::high}) {
+    for (const auto end : {&Extent::low, &Extent::high}) {
       for (size_t i = 0; i < description.dimension(); ++i) {
-        inputs.push_back(task.fixed == i ? task.start[i] : description.parameters[i].*limit);
+        const FitParameter& own = description.parameters[i];
+        inputs.push_back((task.limits.contains(i) ? task.limits.at(i) : Extent{own.low, own.high}).*
+                         end);
       }
     }
     std::ranges::copy(task.experiment->centres, std::back_inserter(inputs));
@@ -128,32 +129,25 @@ Fitter::Fitter(std::shared_ptr<const Description> description, const Sample& sam
             description_->centres(),
             corrects_errors_ ? event_counts_.squared_weight / event_counts_.weight : 1},
       kernels_(kernels::make_likelihood_kernels(device, description_->formula)) {
-  const kernels::Formula& formula = description_->formula;
   const Observed observed(*description_, sample.features);
-  const int stride = data_.events.stride();
-  data_.events.columns = columns_.reserve<double>(column_cells(data_));
-  std::vector<double> column;
-  for (int o = 0; o <= formula.observables; ++o) {
-    const bool is_weight = o == formula.observables;
-    column.clear();
-    for (size_t row = 0; row < sample.size(); ++row) {
-      if (!observed.is_inside(row) || sample.weights[row] == 0) continue;
-      column.push_back(is_weight ? sample.weights[row] : observed.row(row)[o]);
+  EventColumns events(description_->formula, data_.events.count);
+  for (int taken = 0, row = 0; taken < events.count; ++row) {
+    if (observed.is_inside(row) && sample.weights[row] != 0) {
+      events.set(taken++, observed.row(row), sample.weights[row]);
     }
-    column.resize(stride, is_weight ? 0 : formula.low[o]);
-    device.upload(kernels::row_of(data_.events.columns, o, stride), column.data(),
-                  column.size() * sizeof(double));
   }
+  if (description_->bin_count() > 0) {
+    unmerged_ = std::exchange(events, JointBins(*description_).merged(events));
+  }
+  data_.events = {columns_.upload<double>(events.cells), events.count};
 }
 
-size_t Fitter::column_cells(const Experiment& experiment) const {
-  return (description_->observables.size() + 1) * experiment.events.stride();
-}
-
-std::vector<double> Fitter::fetch_columns(const Experiment& experiment) const {
-  std::vector<double> cells(column_cells(experiment));
-  device_.download(cells.data(), experiment.events.columns, cells.size() * sizeof(double));
-  return cells;
+EventColumns Fitter::fetch_columns(const Experiment& experiment) const {
+  if (unmerged_ && &experiment == &data_) return *unmerged_;
+  EventColumns events(description_->formula, experiment.events.count);
+  device_.download(events.cells.data(), experiment.events.columns,
+                   events.cells.size() * sizeof(double));
+  return events;
 }
 
 // The NLL of many events is not known to kFitTolerance.
@@ -171,7 +165,7 @@ std::vector<Fit> Fitter::minimise(std::span<const FitTask> tasks, const kernels:
     std::vector<FitTask> again;
     for (size_t i = 0; i < fits.size(); ++i) {
       if (fits[i].progress.state != kernels::LbfgsStatus::kBadStart) continue;
-      FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].fixed};
+      FitTask task{tasks[i].experiment, fits[i].point, nullptr, tasks[i].limits};
       if (widenings > 0 && !widen(task)) continue;
       bad_starts.push_back(i);
       again.push_back(std::move(task));
@@ -192,7 +186,7 @@ bool Fitter::widen(FitTask& task) const {
   const Point before = task.start;
   for (size_t i = 0; i < before.size(); ++i) {
     const FitParameter& parameter = description_->parameters[i];
-    if (!parameter.is_width || task.fixed == i) continue;
+    if (!parameter.is_width || task.limits.contains(i)) continue;
     task.start[i] = std::min(kWidening * before[i], parameter.high);
   }
   return task.start != before;

@@ -1,7 +1,9 @@
 // A Fitter holds a likelihood's events on a device, and minimises the NLL from many starts at once.
 #pragma once
 
-#include "engine/families/likelihood/definition/description.hpp"
+#include <map>
+
+#include "engine/families/likelihood/definition/events.hpp"
 #include "engine/family.hpp"
 #include "engine/matrix.hpp"
 #include "kernels/common/growable_buffer.hpp"
@@ -70,7 +72,7 @@ struct FitTask {
   const Experiment* experiment;
   Point start;
   std::shared_ptr<const Matrix> metric;  // It is a guess of the covariance, or null.
-  std::optional<size_t> fixed;           // This parameter stays at its start.
+  std::map<size_t, Extent> limits;       // These replace parameters' own. A single point fixes one.
   bool is_rough = false;                 // If set, the NLL is needed only to about 1e-5.
   std::optional<int> evaluations;        // It replaces the study's max_evaluations.
 };
@@ -103,8 +105,8 @@ class Fitter {
   bool corrects_errors() const { return corrects_errors_; }
   double nll_unit() const { return data_.unit; }
   double tolerance_of(const Experiment& experiment) const;
-  // Downloads the columns of its events.
-  std::vector<double> fetch_columns(const Experiment& experiment) const;
+  // Returns its events one by one, even if the fit is binned.
+  EventColumns fetch_columns(const Experiment& experiment) const;
 
   // From a start where the density is negative or 0, a penalty is first minimised to leave that
   // region. A fit that `stop` has cut short is still running.
@@ -119,7 +121,6 @@ class Fitter {
 
  private:
   bool widen(FitTask& task) const;
-  size_t column_cells(const Experiment& experiment) const;
   int history_of(const FitTask& task) const;
   size_t bytes_of(const FitTask& task) const;
   std::vector<Fit> run(std::span<const FitTask> tasks, bool is_penalised,
@@ -134,6 +135,7 @@ class Fitter {
   int max_evaluations_;
   kernels::GrowableBuffer columns_, inputs_, outputs_, scratch_;
   Experiment data_;
+  std::optional<EventColumns> unmerged_;  // The device has only the bins of these events.
   std::unique_ptr<kernels::LikelihoodKernels> kernels_;
   std::unique_ptr<SplitEvents> split_;
 };

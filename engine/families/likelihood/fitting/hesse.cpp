@@ -83,34 +83,8 @@ Matrix hessian_of(const Fit& middle, std::span<const Fit> neighbours) {
   return hessian;
 }
 
-Curvature invert(Matrix hessian) {
-  const size_t size = hessian.size;
-  Point units(size);
-  for (size_t i = 0; i < size; ++i) units[i] = hessian(i, i) > 0 ? 1 / std::sqrt(hessian(i, i)) : 0;
-  for (size_t i = 0; i < size; ++i) {
-    for (size_t j = 0; j < size; ++j) hessian(i, j) *= units[i] * units[j];
-  }
-  const auto [values, vectors] = Eigendecomposition::of(hessian);
-  Curvature curvature{Matrix::zero(size), std::vector<bool>(size), std::vector<bool>(size)};
-  for (size_t k = 0; k < size; ++k) {
-    for (size_t i = 0; i < size; ++i) {
-      if (!(values[k] > kMinEigenvalue)) {
-        if (!(kernels::square(vectors(i, k)) < kFlatDirectionFraction)) {
-          curvature.is_undetermined[i] = true;
-        }
-        continue;
-      }
-      for (size_t j = 0; j < size; ++j) {
-        curvature.covariance(i, j) +=
-            units[i] * vectors(i, k) * units[j] * vectors(j, k) / values[k];
-      }
-    }
-  }
-  return curvature;
-}
-
 Curvature curvature_of(const Description& description, const Fit& fit, const Matrix& hessian) {
-  Curvature curvature = invert(hessian);
+  Curvature curvature = Curvature::of(hessian);
   Point gradient = fit.gradient;
   for (size_t i = 0; i < gradient.size(); ++i) {
     const FitParameter& parameter = description.parameters[i];
@@ -149,6 +123,59 @@ void find_curvatures(Fitter& fitter, std::span<Minimum* const> minima) {
 
 }  // namespace
 
+Curvature Curvature::of(Matrix hessian) {
+  const size_t size = hessian.size;
+  Point units(size);
+  for (size_t i = 0; i < size; ++i) units[i] = hessian(i, i) > 0 ? 1 / std::sqrt(hessian(i, i)) : 0;
+  for (size_t i = 0; i < size; ++i) {
+    for (size_t j = 0; j < size; ++j) hessian(i, j) *= units[i] * units[j];
+  }
+  const auto [values, vectors] = Eigendecomposition::of(hessian);
+  Curvature curvature{Matrix::zero(size), std::vector<bool>(size), std::vector<bool>(size)};
+  for (size_t k = 0; k < size; ++k) {
+    for (size_t i = 0; i < size; ++i) {
+      if (!(values[k] > kMinEigenvalue)) {
+        if (!(kernels::square(vectors(i, k)) < kFlatDirectionFraction)) {
+          curvature.is_undetermined[i] = true;
+        }
+        continue;
+      }
+      for (size_t j = 0; j < size; ++j) {
+        curvature.covariance(i, j) +=
+            units[i] * vectors(i, k) * units[j] * vectors(j, k) / values[k];
+      }
+    }
+  }
+  return curvature;
+}
+
+double Curvature::error_along(const Point& gradient) const {
+  double variance = 0;
+  for (size_t i = 0; i < gradient.size(); ++i) {
+    if (is_undetermined[i] && gradient[i] != 0) return NAN;
+    for (size_t j = 0; j < gradient.size(); ++j) {
+      variance += gradient[i] * covariance(i, j) * gradient[j];
+    }
+  }
+  return std::sqrt(variance);
+}
+
+std::shared_ptr<const Matrix> Curvature::metric_without(std::span<const size_t> fixed,
+                                                        double factor) const {
+  if (!is_positive()) return nullptr;
+  auto rest = std::make_shared<Matrix>(covariance);
+  for (const size_t k : fixed) {
+    const Matrix all = *rest;
+    for (size_t i = 0; i < all.size; ++i) {
+      for (size_t j = 0; j < all.size; ++j) {
+        if (i != k || j != k) (*rest)(i, j) -= all(i, k) * all(k, j) / all(k, k);
+      }
+    }
+  }
+  for (double& cell : rest->cells) cell *= factor;
+  return rest;
+}
+
 void run_hesse(Fitter& fitter, std::span<Minimum> minima) {
   std::vector<Minimum*> open;
   for (Minimum& minimum : minima) open.push_back(&minimum);
@@ -172,9 +199,8 @@ Curvature corrected_for_weights(const Fitter& fitter, const Minimum& minimum) {
   Curvature curvature = minimum.curvature;
   if (!fitter.corrects_errors()) return curvature;
   const Description& description = fitter.description();
-  std::vector<double> columns = fitter.fetch_columns(*minimum.experiment);
   Matrix spread = HostDensity(description, minimum.fit.point)
-                      .squared_scores({columns.data(), minimum.experiment->events.count});
+                      .squared_scores(fitter.fetch_columns(*minimum.experiment));
   for (size_t i = 0; i < spread.size; ++i) {
     spread(i, i) += kernels::square(fitter.nll_unit()) * description.formula.precisions[i];
   }

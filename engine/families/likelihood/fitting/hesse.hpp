@@ -12,15 +12,20 @@ struct Curvature {
   std::vector<bool> is_at_limit;
   double distance = 0;  // This is the EDM, which a Newton step would still gain.
 
+  static Curvature of(Matrix hessian);
+
   bool is_positive() const { return std::ranges::count(is_undetermined, true) == 0; }
   // Returns NaN if the parameter is undetermined.
   double error(size_t index) const {
     return is_undetermined[index] ? NAN : std::sqrt(covariance(index, index));
   }
+  // Returns the error of a function with this gradient, or NaN likewise.
+  double error_along(const Point& gradient) const;
   // Returns a value for FitTask::metric.
-  std::shared_ptr<const Matrix> metric() const {
-    return is_positive() ? std::make_shared<Matrix>(covariance) : nullptr;
-  }
+  std::shared_ptr<const Matrix> metric() const { return metric_without({}); }
+  // This one is the conditional covariance once some parameters are fixed, times a factor.
+  std::shared_ptr<const Matrix> metric_without(std::span<const size_t> fixed,
+                                               double factor = 1) const;
 };
 
 struct Minimum {

@@ -12,23 +12,6 @@ constexpr int kContinuationSteps = 8;
 constexpr double kShortFirstMove = 1e-2;  // The first move is this fraction of the Newton step.
 constexpr double kSameSigmas = 1e-4;
 
-// Returns the conditional covariance of the others once one parameter is fixed, times a factor.
-std::shared_ptr<const Matrix> conditional_covariance(const Curvature& curvature, size_t fixed,
-                                                     double factor = 1) {
-  if (!curvature.is_positive()) return nullptr;
-  const Matrix& all = curvature.covariance;
-  auto rest = std::make_shared<Matrix>(all);
-  for (size_t i = 0; i < all.size; ++i) {
-    for (size_t j = 0; j < all.size; ++j) {
-      if (i != fixed || j != fixed) {
-        (*rest)(i, j) -= all(i, fixed) * all(fixed, j) / all(fixed, fixed);
-      }
-    }
-  }
-  for (double& cell : rest->cells) cell *= factor;
-  return rest;
-}
-
 }  // namespace
 
 // The search uses Newton's method on sqrt(2 delta NLL), which is about linear. The profile's
@@ -45,7 +28,6 @@ struct Profiler::CrossingSearch {
   bool is_over = false;
 };
 
-// Returns twice the rise of the NLL over one standard deviation.
 double Profiler::unit_of(size_t parameter) const {
   const double ratio = errors_.error(parameter) / minimum_.curvature.error(parameter);
   return ratio > 0 ? ratio * ratio : fitter_.nll_unit();
@@ -67,8 +49,11 @@ FitTask Profiler::task_at(size_t parameter, double value) const {
         offset * curvature.covariance(i, parameter) / curvature.covariance(parameter, parameter);
   }
   start[parameter] = value;
-  return {minimum_.experiment, std::move(start), conditional_covariance(curvature, parameter),
-          parameter, true};
+  return {minimum_.experiment,
+          std::move(start),
+          curvature.metric_without({&parameter, 1}),
+          {{parameter, {value, value}}},
+          true};
 }
 
 std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
@@ -76,7 +61,7 @@ std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
   for (size_t i = 0; i < fits.size(); ++i) {
     Fit& fit = fits[i];
     if (fit.has_value() && !fit.has_converged()) {  // The metric may suit this point badly.
-      const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].fixed, true};
+      const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].limits, true};
       fit = fitter_.minimise({&afresh, 1}).front();
     }
     if (fit.has_value()) {
@@ -104,9 +89,10 @@ void Profiler::improve(std::span<Continuation> continuations) {
     for (Continuation* one : doubtful) {
       double& value = one->from[one->fixed];
       value = std::lerp(value, one->fit->point[one->fixed], 1.0 / left);
-      tasks.push_back({minimum_.experiment, one->from,
-                       conditional_covariance(minimum_.curvature, one->fixed, kShortFirstMove),
-                       one->fixed});
+      tasks.push_back({minimum_.experiment,
+                       one->from,
+                       minimum_.curvature.metric_without({&one->fixed, 1}, kShortFirstMove),
+                       {{one->fixed, {value, value}}}});
     }
     fits = fit_all(tasks);
     for (size_t i = 0; i < fits.size(); ++i) {
@@ -127,8 +113,8 @@ double Profiler::sigmas_of(size_t parameter, const Fit& fit) const {
 
 void Profiler::update_search(CrossingSearch& search, const Fit& fit) const {
   const size_t k = search.parameter;
-  const double unit = unit_of(k);
-  const double sigmas = sigmas_of(k, fit);
+  const double unit = unit_of(k) * reach_ * reach_;
+  const double sigmas = sigmas_of(k, fit) / reach_;
   const double next =
       search.distance + (1 - sigmas) * unit * sigmas / (search.side * fit.gradient[k]);
   if (sigmas < 1 && search.distance == search.to_limit) {
@@ -156,7 +142,7 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
   std::vector<CrossingSearch> searches;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const size_t k = parameters[i];
-    const double error = first_guess(k);
+    const double error = reach_ * first_guess(k);
     if (!(error > 0)) continue;
     const FitParameter& parameter = fitter_.description().parameters[k];
     const double below = minimum_.fit.point[k] - parameter.low;
@@ -173,7 +159,7 @@ std::vector<Interval> Profiler::intervals(std::span<const size_t> parameters) {
     std::vector<Fit> fits = fit_all(tasks);
     std::vector<Continuation> outer;
     for (size_t i = 0; i < searches.size(); ++i) {
-      if (sigmas_of(searches[i].parameter, fits[i]) < 1 - kCloseToCrossing) continue;
+      if (sigmas_of(searches[i].parameter, fits[i]) < reach_ * (1 - kCloseToCrossing)) continue;
       outer.push_back({&fits[i], searches[i].parameter, searches[i].inner});
     }
     improve(outer);

@@ -201,7 +201,8 @@ TEST_P(Fits, AParameterThatIsPressedToALimitHasAProfileAndSparesTheOthers) {
   for (size_t i = 0; i < 3; ++i) {
     EXPECT_NEAR(scan["delta_nll"][i], nll(scan["values"][i]) - nll(10), 1e-4);
   }
-  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("s is at its limit, 10")));
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("s is at its limit, 10"),
+                                              HasSubstr("does not describe x")));
 }
 
 TEST_P(Fits, FractionsThatDoNotAddUpHaveAWarning) {

@@ -4,9 +4,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "io/expression/expression.hpp"
+#include "base/expression/syntax.hpp"
 
-namespace lockstep::io {
+namespace lockstep::expressions {
 namespace {
 
 using Operands = const double*;
@@ -124,4 +124,4 @@ Names function_names() {
   return names;
 }
 
-}  // namespace lockstep::io
+}  // namespace lockstep::expressions

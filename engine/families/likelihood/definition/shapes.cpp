@@ -1,0 +1,146 @@
+#include "engine/families/likelihood/definition/shapes.hpp"
+
+#include <sstream>
+
+namespace lockstep::engine::likelihood {
+namespace {
+
+using ShapeKind = kernels::Shape::Kind;
+
+PdfDeclaration declaration_of(const kernels::PdfInfo& info) {
+  PdfDeclaration declaration{info.name, info.help};
+  std::istringstream words(info.arguments);
+  for (std::string word; words >> word;) {
+    const char mark = word.back();
+    declaration.arguments.push_back({word.substr(0, word.find_first_of("+^*")),
+                                     mark == '+' || mark == '^', mark == '*', mark == '^'});
+  }
+  return declaration;
+}
+
+}  // namespace
+
+const std::vector<PdfDeclaration>& declared_pdfs() {
+  static const std::vector<PdfDeclaration> all = [] {
+    std::vector<PdfDeclaration> found;
+    for (int kind = 0; kind < kernels::kTabulatedPdf; ++kind) {
+      kernels::Pdfs::with(kind,
+                          [&]<class Pdf>(Pdf*) { found.push_back(declaration_of(Pdf::kInfo)); });
+    }
+    return found;
+  }();
+  return all;
+}
+
+GivenShape ShapeReader::read(const Node& node) {
+  Names names = names_of(declared_pdfs());
+  const auto kind = static_cast<int>(std::ranges::find(names, node.name) - names.begin());
+  Names keys{"x"};
+  if (kind < kernels::kTabulatedPdf) {
+    std::ranges::copy(names_of(declared_pdfs()[kind].arguments), std::back_inserter(keys));
+  } else if (node.name == "template") {
+    keys.insert(keys.end(), {"counts", "path", "weight", "cut", "bins"});
+  } else if (node.name == "formula") {
+    keys.insert(keys.end(), {"expression", "cells"});
+  } else {
+    names.insert(names.end(), {"template", "formula", "sum", "product", "convolution"});
+    node.fail("there is no PDF {}. {}", quote(node.name), suggest(node.name, names));
+  }
+  node.allow_only(keys);
+  const Node& x = node.get("x");
+  const Names observables = description_.observable_names();
+  if (!contains(observables, x.scalar())) {
+    x.fail("{} is not declared under observables. {}", quote(x.text), suggest(x.text, observables));
+  }
+  GivenShape given{node,
+                   static_cast<int>(std::ranges::find(observables, x.text) - observables.begin()),
+                   {.pdf = kind}};
+  if (node.name == "template") {
+    read_template(given);
+  } else if (node.name == "formula") {
+    given.shape.kind = ShapeKind::kExpression;
+    given.shape.items = values_.read_expression(node.get("expression"), x.text, given.arguments);
+  } else {
+    read_arguments(declared_pdfs()[kind], given);
+  }
+  given.shape.arguments = static_cast<int>(given.arguments.size());
+  return given;
+}
+
+void ShapeReader::read_arguments(const PdfDeclaration& declaration, GivenShape& given) {
+  for (const auto& [name, is_positive, is_list, is_width] : declaration.arguments) {
+    const Node& node = given.node.get(name);
+    for (const Node& use : is_list ? node.items() : std::vector{node}) {
+      given.arguments.push_back(
+          values_.value_of(use, is_positive ? ValueRole::kPositive : ValueRole::kAny));
+    }
+    for (FitParameter& parameter : description_.parameters) {
+      parameter.is_width |= is_width && parameter.name() == node.text;
+    }
+    if (given.arguments.size() > kernels::kMaxArguments) {
+      node.fail("there are {}, and the maximum is {}.", given.arguments.size(),
+                kernels::kMaxArguments);
+    }
+  }
+}
+
+// The study's reader has turned a template's file into counts.
+void ShapeReader::read_template(GivenShape& given) {
+  const Node* list = given.node.find("counts");
+  if (list == nullptr || given.node.children.size() > 2) {
+    given.node.fail("give a template either the path of a sample, or its counts.");
+  }
+  if (!list->is_list() || list->children.empty()) list->expected("a list of numbers");
+  require_capacity(*list, counts_ + list->children.size(), kernels::kMaxCounts,
+                   "bins in its templates");
+  given.shape.kind = ShapeKind::kTemplate;
+  given.shape.items = {counts_, static_cast<int>(list->children.size())};
+  bool has_events = false;
+  for (const Node& count : list->children) {
+    if (count.number() < 0) {
+      given.node.fail(
+          "bin {} has the weight {:.6g}, and a PDF cannot be negative. Take fewer bins.",
+          counts_ - given.shape.items.first + 1, count.number());
+    }
+    has_events |= count.number() > 0;
+    description_.formula.counts[counts_++] = count.number();
+  }
+  if (!has_events) given.node.fail("the template has no event inside the observable's range.");
+}
+
+kernels::TablePlan ShapeReader::plan_of(const GivenShape& shape, const GivenShape* resolution,
+                                        const Node& owner) {
+  constexpr int kDefaultCells = 1024;
+  constexpr int kMinCells = 16;
+  kernels::TablePlan plan{.shape = shape.shape,
+                          .convolves = resolution != nullptr,
+                          .cells = description_.bins[shape.observable],
+                          .parts = 1};
+  if (resolution != nullptr) {
+    if (resolution->observable != shape.observable) {
+      resolution->node.fail("a resolution must have the x of the PDF that it smears.");
+    }
+    if (resolution->shape.kind == ShapeKind::kTemplate) {
+      resolution->node.fail("a template cannot be a resolution.");
+    }
+    require_capacity(owner, shape.arguments.size() + resolution->arguments.size(),
+                     kernels::kMaxArguments, "arguments in one convolution");
+    plan.resolution = resolution->shape;
+  }
+  if (plan.convolves || shape.shape.kind == ShapeKind::kExpression) {
+    const Node* given = owner.find("cells");
+    const int cells =
+        given == nullptr ? kDefaultCells : static_cast<int>(given->integer(kMinCells, kMaxCells));
+    plan.is_smooth = plan.cells == 0;
+    if (plan.is_smooth) plan.cells = cells;
+    plan.parts = kernels::divide_up(cells, plan.cells);
+  } else if (shape.shape.kind == ShapeKind::kTemplate && plan.cells == 0) {
+    plan.cells = shape.shape.items.count;
+  }
+  if (plan.cells == 0) return {};
+  plan.offset = description_.formula.table_size;
+  description_.formula.table_size += plan.size();
+  return plan;
+}
+
+}  // namespace lockstep::engine::likelihood
