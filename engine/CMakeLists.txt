@@ -3,5 +3,6 @@ target_link_libraries(lockstep_engine PUBLIC lockstep_kernels lockstep_search
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 target_include_directories(lockstep_engine SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 
-# Unoptimised, the sketch would take minutes over its test of 100 million values.
-set_source_files_properties(preprocessing/quantile_sketch.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# Unoptimised, these would take minutes over their tests of many values.
+set_source_files_properties(preprocessing/quantile_sketch.cpp calibration/conditional_quantiles.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)

@@ -73,6 +73,10 @@ struct Shape {
   int pdf;  // This is an index into Pdfs.
   int arguments;
   SlotRange items;  // These are its counts, or its steps.
+  uint32_t
+      varying;  // Bit k is set unless argument k is a constant, whose derivatives are left at 0.
+
+  LOCKSTEP_PORTABLE bool varies(int argument) const { return (varying >> argument & 1) != 0; }
 };
 
 // This says how a Tabulated PDF gets its masses. The resolution's arguments follow the shape's.
@@ -117,6 +121,7 @@ struct Formula {
   int value_of[kMaxSlots];
   PdfNode pdfs[kMaxPdfs];
   Term terms[kMaxTerms];
+  bool has_large_pdfs;
   int table_size;  // All tables have so many numbers.
   TablePlan tables[kMaxPdfs];
   DerivedValue shape_steps[4 * kMaxShapeSteps];

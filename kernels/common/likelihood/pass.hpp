@@ -67,7 +67,7 @@ LOCKSTEP_PORTABLE void add_compensated(T& sum, T& error, T term) {
 
 // Where the density is negative there is no likelihood. A pass with a penalty scale above 0 sums a
 // penalty instead: how far the density, times that scale, and each PDF fall below 0.
-template <class Batch>
+template <class Batch, bool kHasLargePdfs = true>
 class LikelihoodPass {
  public:
   using Lanes = typename Batch::Lanes;
@@ -115,6 +115,13 @@ class LikelihoodPass {
     for (int i = 0; i < kSize; ++i) visit(i);
   }
 
+  template <class Visit>
+  LOCKSTEP_PORTABLE static void with_pdf(int kind, Visit visit) {
+    Pdfs::with(kind, [&]<class Pdf>(Pdf* pdf) LOCKSTEP_INLINED {
+      if constexpr (kHasLargePdfs || !kIsLargePdf<Pdf>) visit(pdf);
+    });
+  }
+
   LOCKSTEP_PORTABLE void load(int column, Lanes* to) const {
     each([&](int i) LOCKSTEP_INLINED { to[i] = batch_.load(column, i); });
   }
@@ -128,7 +135,7 @@ class LikelihoodPass {
       each([&](int i) LOCKSTEP_INLINED { x[i] = next[i]; });
       const bool is_last = index + 1 == formula_.pdf_count;
       load(is_last ? formula_.observables : formula_.pdfs[index + 1].node.observable, next);
-      Pdfs::with(formula_.pdfs[index].node.kind, [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED {
+      with_pdf(formula_.pdfs[index].node.kind, [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED {
         const auto& pdf = formula_.pdfs[index].storage.template as<Pdf>();
         Lanes values[kSize];
         LOCKSTEP_UNROLL_ON_GPU
@@ -211,8 +218,8 @@ class LikelihoodPass {
         adjoints[i] += bad;
       });
     }
-    Pdfs::with(node.kind,
-               [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED { add_gradient<Pdf>(index, x, adjoints); });
+    with_pdf(node.kind,
+             [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED { add_gradient<Pdf>(index, x, adjoints); });
   }
 
   template <class Pdf>

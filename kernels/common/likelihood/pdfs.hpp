@@ -1,6 +1,8 @@
 // This header lists the PDFs. pdfs/pdf.hpp says how to add one.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/common/likelihood/pdfs/backgrounds.hpp"
 #include "kernels/common/likelihood/pdfs/peaks.hpp"
 #include "kernels/common/likelihood/pdfs/tabulated.hpp"
@@ -43,6 +45,12 @@ struct PdfList {
 using Pdfs = PdfList<Gaussian, BifurcatedGaussian, Exponential, BasisSeries<Powers>,
                      BasisSeries<ChebyshevPolynomials>, Bernstein, CrystalBall, DoubleCrystalBall,
                      BreitWigner, Voigtian, Johnson, Argus, Decay, Uniform, Tabulated, InChannel>;
+// These need many registers. A model without any gets a pass that leaves them out, and is faster.
+template <class Pdf>
+constexpr bool kIsLargePdf =
+    std::is_same_v<Pdf, Bernstein> || std::is_same_v<Pdf, DoubleCrystalBall> ||
+    std::is_same_v<Pdf, Voigtian> || std::is_same_v<Pdf, Johnson> || std::is_same_v<Pdf, Tabulated>;
+
 constexpr int kTabulatedPdf = Pdfs::kCount - 2;  // A study can name all those before it.
 constexpr int kChannelPdf = Pdfs::kCount - 1;
 

@@ -63,27 +63,30 @@ LOCKSTEP_PORTABLE void fill_masses(Team& team, const Formula& formula, const Sha
     const double from = first + cell * width;
     const bool is_outside = from + width / 2 < support.low || from + width / 2 > support.high;
     for (int k = 0; k < greater(shape.arguments, 1); ++k) {
+      if (k < shape.arguments) masses[(1 + k) * cells + cell] = 0;
+      if (!shape.varies(k) && (k > 0 || shape.varying != 0)) continue;
       duals[k].derivative = 1;
       Dual mass = shape_mass(formula, shape, duals, support, from, from + width, parts);
       duals[k].derivative = 0;
       if (is_outside && !is_finite(mass.value)) mass = 0;
       masses[cell] = mass.value;
-      if (k < shape.arguments) masses[(1 + k) * cells + cell] = mass.derivative;
+      if (shape.varies(k)) masses[(1 + k) * cells + cell] = mass.derivative;
     }
   });
 }
 
-// Returns the sum of a[-j] b[j] for j below `count`.
-LOCKSTEP_PORTABLE double reversed_dot(const double* a, const double* b, int count) {
-  constexpr int kSums = 4;
+LOCKSTEP_PORTABLE double dot_product(const double* a, const double* b, int count) {
+  constexpr int kSums = 8;
   double sums[kSums] = {};
   int j = 0;
   for (; j + kSums <= count; j += kSums) {
     LOCKSTEP_UNROLL
-    for (int i = 0; i < kSums; ++i) sums[i] += a[-j - i] * b[j + i];
+    for (int i = 0; i < kSums; ++i) sums[i] += a[j + i] * b[j + i];
   }
-  for (; j < count; ++j) sums[0] += a[-j] * b[j];
-  return sums[0] + sums[1] + sums[2] + sums[3];
+  double total = 0;
+  for (; j < count; ++j) total += a[j] * b[j];
+  for (const double sum : sums) total += sum;
+  return total;
 }
 
 // A resolution's masses have the variance of one part more than it has, which a second difference
@@ -97,7 +100,8 @@ LOCKSTEP_PORTABLE void convolve(Team& team, const TablePlan& plan, double* table
   double total = 0;
   team.for_each(plan.resolution_size(), [&](int i) {
     const bool is_inner = i % width > 0 && i % width < width - 1;
-    resolution[i] = raw[i] - (is_inner ? (raw[i - 1] + raw[i + 1] - 2 * raw[i]) / 24 : 0);
+    const int mirrored = i + width - 1 - 2 * (i % width);
+    resolution[mirrored] = raw[i] - (is_inner ? (raw[i - 1] + raw[i + 1] - 2 * raw[i]) / 24 : 0);
     total += i < width ? fabs(raw[i]) : 0;
   });
   const double least = kNegligible * team.sum(total);
@@ -109,12 +113,17 @@ LOCKSTEP_PORTABLE void convolve(Team& team, const TablePlan& plan, double* table
   team.for_each(plan.shape_at(), [&](int i) {
     const int row = i / plan.cells;
     const int of_resolution = greater(row - plan.shape.arguments, 0);
+    table[i] = 0;
+    if (of_resolution > 0 ? !plan.resolution.varies(of_resolution - 1)
+                          : row > 0 && !plan.shape.varies(row - 1)) {
+      return;
+    }
     const double* shape =
         row_of(table + plan.shape_at(), of_resolution > 0 ? 0 : row, plan.shape_parts());
     double sum = 0;
     for (int part = i % plan.cells * plan.parts; part < (i % plan.cells + 1) * plan.parts; ++part) {
-      sum += reversed_dot(shape + part + 2 * plan.reach() - first,
-                          row_of(resolution, of_resolution, width) + first, end - first);
+      sum += dot_product(shape + part + first, row_of(resolution, of_resolution, width) + first,
+                         end - first);
     }
     table[i] = sum;
   });

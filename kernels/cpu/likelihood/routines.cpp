@@ -24,10 +24,10 @@ struct VectorBatch {
   LOCKSTEP_PORTABLE void add(int index, Doubles term) { sums[index] += term; }
 };
 
-}  // namespace
-
-void likelihood_part(const Formula& formula, const Density& density,
-                     const LikelihoodProblem& problem, int part, double* sums) {
+template <bool kHasLargePdfs>
+[[gnu::noinline]] void sum_likelihood_part(const Formula& formula, const Density& density,
+                                           const LikelihoodProblem& problem, int part,
+                                           double* sums) {
   const FlushSubnormals flush;
   const LikelihoodEvents& events = problem.events;
   VectorBatch batch;
@@ -36,8 +36,8 @@ void likelihood_part(const Formula& formula, const Density& density,
   CompiledPdf pdfs[kMaxPdfs];
   CompiledTerm terms[kMaxTerms];
   ThreadTeam team;
-  LikelihoodPass<VectorBatch> pass(CompiledFormula::of(team, formula, density, pdfs, terms),
-                                   problem.penalty_scale, batch);
+  LikelihoodPass<VectorBatch, kHasLargePdfs> pass(
+      CompiledFormula::of(team, formula, density, pdfs, terms), problem.penalty_scale, batch);
   for (int first = part * events.part_size(); first < events.end_of(part);
        first += VectorBatch::kSize * kDoubleWidth) {
     batch.columns = events.columns + first;
@@ -48,6 +48,14 @@ void likelihood_part(const Formula& formula, const Density& density,
     sums[s] = 0;
     for (int lane = 0; lane < kDoubleWidth; ++lane) sums[s] += batch.sums[s][lane];
   }
+}
+
+}  // namespace
+
+void likelihood_part(const Formula& formula, const Density& density,
+                     const LikelihoodProblem& problem, int part, double* sums) {
+  (formula.has_large_pdfs ? sum_likelihood_part<true>
+                          : sum_likelihood_part<false>)(formula, density, problem, part, sums);
 }
 
 }  // namespace lockstep::kernels::cpu::LOCKSTEP_ISA

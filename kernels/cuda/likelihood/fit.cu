@@ -42,6 +42,7 @@ struct ThreadBatch {
 };
 
 // The function ends with a barrier.
+template <bool kHasLargePdfs>
 __device__ __forceinline__ void sum_part(const Formula& formula, const Density& density,
                                          const LikelihoodProblem problem, int part, double* sums) {
   const LikelihoodEvents& events = problem.events;
@@ -59,7 +60,7 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
                     ptx::at_address<double>(ptx::shared_address() + own)};
   for (int s = 0; s < width && lane_index() < kFitSumsPerWarp; ++s)
     batch.sums[s * kFitSumsPerWarp] = 0;
-  LikelihoodPass<ThreadBatch> pass(compiled, problem.penalty_scale, batch);
+  LikelihoodPass<ThreadBatch, kHasLargePdfs> pass(compiled, problem.penalty_scale, batch);
   constexpr int kEventsPerWarp = ThreadBatch::kSize * kWarpSize;
   for (int first = part * events.part_size() + warp * kEventsPerWarp; first < events.end_of(part);
        first += warp_count() * kEventsPerWarp) {
@@ -90,17 +91,18 @@ __device__ __forceinline__ void sum_part(const Formula& formula, const Density& 
 __device__ __noinline__ void sum_parts(const Formula& formula, const Density& density,
                                        const LikelihoodProblem problem, double* sums) {
   for (int part = 0; part < problem.events.parts(); ++part) {
-    sum_part(formula, density, problem, part, sums + part * formula.sums());
+    sum_part<true>(formula, density, problem, part, sums + part * formula.sums());
   }
 }
 
+template <bool kHasLargePdfs>
 __global__ void __launch_bounds__(kMaxFitThreads) sum_fit_parts(const LikelihoodLaunch launch) {
   const int index = launch.active[blockIdx.x / launch.parts];
   const int part = launch.first_part + blockIdx.x % launch.parts;
   const LikelihoodJob& job = launch.jobs[index];
   if (!job.lbfgs.needs_evaluation() || part >= job.problem.events.parts()) return;
   const int width = launch.formula->sums();
-  sum_part(*launch.formula, launch.densities[index], job.problem, part,
+  sum_part<kHasLargePdfs>(*launch.formula, launch.densities[index], job.problem, part,
            row_of(launch.sums, index, launch.parts * width) + part * width);
 }
 
@@ -155,7 +157,7 @@ __global__ void draw_toys(const ToyLaunch launch) {
 
 }  // namespace
 
-Kernel<LikelihoodLaunch> fit_parts_kernel() { return ptx::entry(sum_fit_parts); }
+Kernel<LikelihoodLaunch> fit_parts_kernel(bool has_large_pdfs) { return has_large_pdfs ? ptx::entry(sum_fit_parts<true>) : ptx::entry(sum_fit_parts<false>); }
 Kernel<LikelihoodLaunch> fit_step_kernel() { return ptx::entry(step_fits); }
 Kernel<LikelihoodChainsLaunch> fit_chains_kernel() { return ptx::entry(run_fit_chains); }
 Kernel<ToyLaunch> toy_kernel() { return ptx::entry(draw_toys); }

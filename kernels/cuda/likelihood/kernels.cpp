@@ -20,6 +20,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
   CudaLikelihoodKernels(Device& device, const cudaDeviceProp& gpu, const Formula& formula)
       : device_(device),
         on_host_(formula),
+        parts_kernel_(fit_parts_kernel(formula.has_large_pdfs)),
         sums_(formula.sums()),
         formula_memory_(device),
         jobs_(device),
@@ -38,7 +39,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
       throw std::runtime_error(std::string("this model is too large for the shared memory of ") +
                                gpu.name + ". Use --device cpu.");
     }
-    allow_shared_bytes(fit_parts_kernel(), max_shared_bytes(gpu));
+    allow_shared_bytes(parts_kernel_, max_shared_bytes(gpu));
     allow_shared_bytes(fit_chains_kernel(), max_shared_bytes(gpu));
   }
 
@@ -59,7 +60,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
     while (!active.empty() && !stop.raised()) {
       launch.active = going_.upload<int>(active);
       for (int round = 0; round < std::min(kStepsPerPoll, max_evaluations); ++round) {
-        launch_kernel(fit_parts_kernel(), {active.size() * launch.parts, threads_, shared_bytes_},
+        launch_kernel(parts_kernel_, {active.size() * launch.parts, threads_, shared_bytes_},
                       launch);
         launch_kernel(fit_step_kernel(), {active.size(), kStepThreads}, launch);
       }
@@ -79,7 +80,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
         !stop.raised()) {
       device_.download(&density, launch.densities, sizeof density);
       const auto own = static_cast<size_t>(helpers.request(job.problem, density));
-      launch_kernel(fit_parts_kernel(), {own, threads_, shared_bytes_}, launch);
+      launch_kernel(parts_kernel_, {own, threads_, shared_bytes_}, launch);
       helpers.collect(sums);
       const std::span remote = std::span(sums).subspan(own * sums_);
       device_.upload(launch.sums + own * sums_, remote.data(), remote.size_bytes());
@@ -95,7 +96,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
     LikelihoodLaunch launch = lay_out({&job, 1}, std::array{0});
     launch.first_part = parts.first;
     device_.upload(launch.densities, &density, sizeof density);
-    launch_kernel(fit_parts_kernel(),
+    launch_kernel(parts_kernel_,
                   {static_cast<size_t>(parts.end - parts.first), threads_, shared_bytes_}, launch);
     device_.download(sums.data(), row_of(launch.sums, parts.first, sums_), sums.size_bytes());
   }
@@ -146,6 +147,7 @@ class CudaLikelihoodKernels final : public LikelihoodKernels {
 
   Device& device_;
   Formula on_host_;
+  Kernel<LikelihoodLaunch> parts_kernel_;
   int sums_;
   int threads_ = kMaxFitThreads;
   int shared_bytes_ = 0;

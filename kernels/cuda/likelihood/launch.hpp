@@ -54,8 +54,9 @@ struct ToyLaunch {
   int blocks_per_job;
 };
 
-Kernel<LikelihoodLaunch> fit_parts_kernel();  // It takes a block for each part of each job.
-Kernel<LikelihoodLaunch> fit_step_kernel();   // It takes a block for each job.
+// It takes a block for each part of each job.
+Kernel<LikelihoodLaunch> fit_parts_kernel(bool has_large_pdfs);
+Kernel<LikelihoodLaunch> fit_step_kernel();  // It takes a block for each job.
 Kernel<LikelihoodChainsLaunch> fit_chains_kernel();
 Kernel<ToyLaunch> toy_kernel();
 

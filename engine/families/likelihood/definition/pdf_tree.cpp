@@ -91,6 +91,8 @@ class TreeReader {
     Term term{};
     term.pdfs = static_cast<uint64_t>(formula_.pdf_count) << 8 * pdf.observable;
     formula_.pdfs[formula_.pdf_count++] = pdf;
+    kernels::Pdfs::with(
+        pdf.kind, [&]<class Pdf>(Pdf*) { formula_.has_large_pdfs |= kernels::kIsLargePdf<Pdf>; });
     description_.pdf_keys.push_back(node.key);
     return {1ULL << pdf.observable, {term}};
   }

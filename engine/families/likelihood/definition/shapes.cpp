@@ -63,7 +63,10 @@ GivenShape ShapeReader::read(const Node& node) {
   } else {
     read_arguments(declared_pdfs()[kind], given);
   }
-  given.shape.arguments = static_cast<int>(given.arguments.size());
+  for (const int value : given.arguments) {
+    const bool varies = value < description_.formula.free || value >= kernels::kMaxValues;
+    given.shape.varying |= (varies ? 1U : 0U) << given.shape.arguments++;
+  }
   return given;
 }
 
