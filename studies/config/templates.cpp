@@ -5,6 +5,8 @@
 #include "io/columns/rows.hpp"
 #include "io/open.hpp"
 #include "kernels/common/likelihood/formula.hpp"
+#include "studies/config/data_section.hpp"
+#include "studies/config/study_file.hpp"
 
 namespace lockstep::studies {
 namespace {
@@ -22,7 +24,8 @@ Extent range_of_observable(const Node& observable) {
 }
 
 // `cuts` are those that select the data which the template describes.
-void fill_template(Node& node, const Node& observables, Names cuts, const Warn& warn) {
+void fill_template(Node& node, const Node& observables, Names cuts, const io::ReadOptions& options,
+                   const Warn& warn) {
   using enum io::ColumnRequest::Type;
   node.allow_only({"x", "path", "weight", "cut", "bins"});
   const Node x = node.get("x");
@@ -37,8 +40,9 @@ void fill_template(Node& node, const Node& observables, Names cuts, const Warn& 
   Table table;
   try {
     const io::RowSource source{
-        io::open_table(io::TableAddress::parse(path.scalar(), path.folder), {}, {x.text}), cuts};
-    table = io::read_rows({&source, 1}, requests, {}, warn).table;
+        io::open_table(io::TableAddress::parse(path.scalar(), path.folder), options, {x.text}),
+        cuts};
+    table = io::read_rows({&source, 1}, requests, options, warn).table;
   } catch (const InputError& error) {
     path.fail("{}", error.what());
   }
@@ -57,16 +61,17 @@ void fill_template(Node& node, const Node& observables, Names cuts, const Warn& 
   node.children = {x, std::move(list)};
 }
 
-void fill_templates_under(Node& node, const Node& observables, Names cuts, const Warn& warn) {
+void fill_templates_under(Node& node, const Node& observables, Names cuts,
+                          const io::ReadOptions& options, const Warn& warn) {
   if (node.name == "template" && node.is_map() && node.find("path") != nullptr) {
-    fill_template(node, observables, std::move(cuts), warn);
+    fill_template(node, observables, std::move(cuts), options, warn);
     return;
   }
   if (const Node* cut =
           node.is_map() && node.find("species") != nullptr ? node.find("cut") : nullptr) {
     cuts.push_back(cut->scalar());
   }
-  for (Node& child : node.children) fill_templates_under(child, observables, cuts, warn);
+  for (Node& child : node.children) fill_templates_under(child, observables, cuts, options, warn);
 }
 
 }  // namespace
@@ -74,12 +79,15 @@ void fill_templates_under(Node& node, const Node& observables, Names cuts, const
 void fill_templates(Node& root, const Warn& warn) {
   const Node* observables = root.find("observables");
   if (observables == nullptr) return;
+  const DataSpec data = read_data_section(root.get("data"), family_of(root)->spec().data);
+  const io::ReadOptions options{.decimal = data.reading.decimal,
+                                .missing = data.reading.missing,
+                                .encoding = data.reading.encoding};
   Names cuts;
-  const Node data = root.section("data");
-  if (const Node* cut = data.find("cut")) cuts.push_back(cut->scalar());
+  if (data.cut) cuts.push_back(data.cut->scalar());
   for (Node& section : root.children) {
     if (contains({"species", "channels", "pdf"}, section.name)) {
-      fill_templates_under(section, *observables, cuts, warn);
+      fill_templates_under(section, *observables, cuts, options, warn);
     }
   }
 }

@@ -144,6 +144,12 @@ SummaryTable scan_of(const std::string& name, const Json& scan, const Json& resu
   return table;
 }
 
+std::string p_value_text(const Json& test) {
+  const double p = number_under(test, "p_value");
+  return p > 0 ? fmt::format("{}{:.2g}", test.value("is_bound", false) ? "below " : "", p)
+               : "below 1e-300";
+}
+
 SummaryTable gaps_of(const Json& yields) {
   SummaryTable table{"Expected between the ranges:", {{"species", "events", "error"}}};
   for (const auto& [name, yield] : yields.items()) {
@@ -160,8 +166,7 @@ SummaryTable goodness_of(const Json& tests) {
     std::string name = test.at("observable");
     if (test.contains("channel")) name += " in " + test.at("channel").get<std::string>();
     table.rows.push_back({name, fmt::format("{:.1f}", number_under(test, "chi2")),
-                          with_commas(count_from(test.at("bins"))),
-                          fmt::format("{:.2g}", number_under(test, "p_value"))});
+                          with_commas(count_from(test.at("bins"))), p_value_text(test)});
   }
   return table;
 }
@@ -176,13 +181,12 @@ std::string method_of(const Json& test) {
 
 SummaryTable significance_of(const Json& test) {
   const bool is_bound = test.value("is_bound", false);
-  const double p = number_under(test, "p_value");
   return {fmt::format("{} of {} ({}):",
                       test.at("is_local").get<bool>() ? "Local significance" : "Significance",
                       test.at("parameter").get<std::string>(), method_of(test)),
           {{"Z", "p-value"},
            {fmt::format("{}{:.2f}", is_bound ? "above " : "", number_under(test, "z")),
-            p > 0 ? fmt::format("{}{:.2g}", is_bound ? "below " : "", p) : "below 1e-300"}}};
+            p_value_text(test)}}};
 }
 
 SummaryTable limit_of(const Json& test) {

@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(kMaxFitThreads) sum_fit_parts(const Likelihood
   if (!job.lbfgs.needs_evaluation() || part >= job.problem.events.parts()) return;
   const int width = launch.formula->sums();
   sum_part<kHasLargePdfs>(*launch.formula, launch.densities[index], job.problem, part,
-           row_of(launch.sums, index, launch.parts * width) + part * width);
+                          row_of(launch.sums, index, launch.parts * width) + part * width);
 }
 
 __global__ void __launch_bounds__(kMaxFitThreads) step_fits(const LikelihoodLaunch launch) {
@@ -157,7 +157,9 @@ __global__ void draw_toys(const ToyLaunch launch) {
 
 }  // namespace
 
-Kernel<LikelihoodLaunch> fit_parts_kernel(bool has_large_pdfs) { return has_large_pdfs ? ptx::entry(sum_fit_parts<true>) : ptx::entry(sum_fit_parts<false>); }
+Kernel<LikelihoodLaunch> fit_parts_kernel(bool has_large_pdfs) {
+  return has_large_pdfs ? ptx::entry(sum_fit_parts<true>) : ptx::entry(sum_fit_parts<false>);
+}
 Kernel<LikelihoodLaunch> fit_step_kernel() { return ptx::entry(step_fits); }
 Kernel<LikelihoodChainsLaunch> fit_chains_kernel() { return ptx::entry(run_fit_chains); }
 Kernel<ToyLaunch> toy_kernel() { return ptx::entry(draw_toys); }

@@ -81,6 +81,13 @@ TEST_P(Hypotheses, ACommonWeightScalesTheLimitAndNotTheSignificance) {
   EXPECT_NEAR(weighted["limit"]["observed"], 3 * plain["limit"]["observed"].get<double>(), 0.02);
 }
 
+TEST_P(Hypotheses, WithoutABackgroundThereIsNoTest) {
+  const Json result = counting(60, 0, {{"limit", "s"}});
+  EXPECT_FALSE(result.contains("limit"));
+  EXPECT_THAT(result["warnings"].get<Names>(),
+              testing::Contains(testing::HasSubstr("s has no limit")));
+}
+
 // The tolerances are four errors.
 TEST_P(Hypotheses, ToysOfFewEventsGivePoissonsValues) {
   const Json test = counting(6, 3, {{"significance", "s"}, {"test_toys", 4000}})["significance"];

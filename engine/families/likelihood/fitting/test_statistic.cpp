@@ -1,5 +1,7 @@
 #include "engine/families/likelihood/fitting/test_statistic.hpp"
 
+#include "engine/families/likelihood/definition/host_density.hpp"
+
 namespace lockstep::engine::likelihood {
 
 TestStatistic::TestStatistic(Fitter& fitter, const Minimum& minimum, size_t parameter, double unit)
@@ -21,6 +23,10 @@ TestStatistic::TestStatistic(Fitter& fitter, const Minimum& minimum, size_t para
   if (!fits[0].has_converged() || !fits[1].has_converged()) {
     refuse("the events cannot be fitted with {} at 0. The model may need a background.",
            parameters[parameter].name());
+  }
+  for (const Fit& one : fits) {
+    const std::string reason = HostDensity(fitter.description(), one.point).density_error();
+    if (!reason.empty()) refuse("in its fits {}. Narrow the parameters' ranges.", reason);
   }
   best_ = std::move(fits[0]);
   null_ = std::move(fits[1]);
