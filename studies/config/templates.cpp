@@ -50,7 +50,7 @@ void fill_template(Node& node, const Node& observables, Names cuts, const io::Re
   std::vector<double> counts(bins);
   for (size_t row = 0; row < table.rows() && low < high; ++row) {
     const double value = table.columns.front().numbers[row];
-    if (!(value >= low && value <= high)) continue;
+    if (std::isnan(value) || value < low || value > high) continue;
     const double weight = requests.size() > 1 ? table.columns.back().numbers[row] : 1;
     if (!std::isfinite(weight)) node.get("weight").fail("an event of {} has no weight.", path.text);
     counts[kernels::cell_at((value - low) * (bins / (high - low)), bins)] += weight;

@@ -69,7 +69,7 @@ TEST_P(LikelihoodStudies, TwoChannelsWithTiedParametersMatchRooFit) {
                                            {"ratio", 1.63882, 0.068089},
                                            {"n_signal", 9160.01, 272.81},
                                            {"share", 0.4022816, 0.010983},
-                                           {"slope", 0.317698, 0.075777}}) {
+                                           {"b_forward", 6812.645, 237.41}}) {
     EXPECT_NEAR(best["estimates"][name]["value"], value, 0.02 * error) << name;
     EXPECT_NEAR(best["estimates"][name]["error"], error, 0.02 * error) << name;
   }

@@ -165,10 +165,11 @@ std::shared_ptr<const Matrix> Curvature::metric_without(std::span<const size_t> 
   if (!is_positive()) return nullptr;
   auto rest = std::make_shared<Matrix>(covariance);
   for (const size_t k : fixed) {
-    const Matrix all = *rest;
-    for (size_t i = 0; i < all.size; ++i) {
-      for (size_t j = 0; j < all.size; ++j) {
-        if (i != k || j != k) (*rest)(i, j) -= all(i, k) * all(k, j) / all(k, k);
+    Point column(rest->size);
+    for (size_t i = 0; i < column.size(); ++i) column[i] = (*rest)(i, k);
+    for (size_t i = 0; i < column.size(); ++i) {
+      for (size_t j = 0; j < column.size(); ++j) {
+        if (i != k || j != k) (*rest)(i, j) -= column[i] * column[j] / column[k];
       }
     }
   }

@@ -71,8 +71,9 @@ struct Tabulated {
     }
   };
 
+  static constexpr int kLaneBytes = sizeof(double);
   template <class L>
-  static constexpr int kLanes = sizeof(L) / sizeof(double);
+  static constexpr int kLanes = sizeof(L) / kLaneBytes;
 
   template <class L>
   LOCKSTEP_PORTABLE static double& lane(L& lanes, int i) {
