@@ -33,8 +33,8 @@ void declare_noise(std::vector<search::Parameter>& all) {
        .choices = {"varying", "constant"},
        .help =
            "For regression: whether the noise's scale is an output of the network, or one number.",
-       .if_absent =
-           "`varying`, but `constant` without a hidden layer or with either key of its scale"});
+       .if_absent = "`varying`, but `constant` without a hidden layer, or with a `step_size` or a "
+                    "key of its scale"});
   all.push_back(
       {.name = "noise_shape",
        .default_value = noise_shapes().front(),
@@ -148,6 +148,7 @@ std::vector<search::Parameter> declare_settings() {
 
 Names noise_shapes() { return {"normal", "student_t", "log_normal"}; }
 
+// A given step size suits one posterior, whose curvature a varying noise would change.
 bool has_varying_noise(const search::Config& config, const Target& target, Edition edition) {
   if (target.task != Task::kRegression) return false;
   if (const auto noise = config.given<std::string>("noise")) return *noise == "varying";
@@ -155,7 +156,8 @@ bool has_varying_noise(const search::Config& config, const Target& target, Editi
     return false;
   }
   return target.regression.is_positive || config.find("noise_shape") != nullptr ||
-         (edition != Edition::kFirst && !config.layers("hidden").empty());
+         (edition != Edition::kFirst && !config.layers("hidden").empty() &&
+          config.find("step_size") == nullptr);
 }
 
 // A key that would change nothing is most likely a mistake.

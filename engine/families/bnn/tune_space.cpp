@@ -60,7 +60,8 @@ bool is_linear(const Json& given) {
 bool lets_noise_vary(const Events& events, const Json& given) {
   return events.target.task == Task::kRegression && !given.contains("noise_scale") &&
          !given.contains("noise_prior_scale") &&
-         (given.contains("noise") ? given.at("noise") == "varying" : !is_linear(given));
+         (given.contains("noise") ? given.at("noise") == "varying"
+                                  : !is_linear(given) && !given.contains("step_size"));
 }
 
 // A heavy-tailed density would shrink onto a value that many events share, and ignore the others.

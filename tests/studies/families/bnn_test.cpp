@@ -64,6 +64,16 @@ TEST_F(BnnStudies, OneTrialTunesItselfAndIsTheFinalModel) {
   EXPECT_NEAR(engine::value_of(summary.test, "rmse"), 0.7, 0.15);
 }
 
+TEST_F(BnnStudies, TheNoiseVariesUnlessAStepSizeIsGiven) {
+  const auto noise_varies = [&](const std::string& step_size) {
+    workspace_.run({"space.hidden=[2]", "space.step_size=" + step_size}, step_size);
+    results::sqlite::Connection db = results::open_for_reading(workspace_.path(step_size));
+    return results::StudyReader(db, {}).final_model()->json()["widths"].back() == 2;
+  };
+  EXPECT_TRUE(noise_varies("auto"));
+  EXPECT_FALSE(noise_varies("0.001"));
+}
+
 TEST_F(BnnStudies, ModelsAreComparedByWhatTheyPredict) {
   const Names space{"space.step_size=auto", "space.weight_scale=[1e-6, 1]"};
   const Json json = workspace_.run(space).json();
