@@ -192,6 +192,19 @@ bool Fitter::widen(FitTask& task) const {
   return task.start != before;
 }
 
+std::vector<Fit> Fitter::minimise_with_retry(std::span<const FitTask> tasks) {
+  std::vector<Fit> fits = minimise(tasks);
+  std::vector<size_t> unfinished;
+  std::vector<FitTask> again;
+  for (size_t i = 0; i < fits.size(); ++i) {
+    if (!fits[i].has_value() || fits[i].has_converged()) continue;
+    unfinished.push_back(i);
+    again.push_back({tasks[i].experiment, fits[i].point, nullptr, tasks[i].limits, true});
+  }
+  for (size_t k = 0; Fit & one : minimise(again)) fits[unfinished[k++]] = std::move(one);
+  return fits;
+}
+
 std::vector<Fit> Fitter::evaluate(std::vector<FitTask> tasks) {
   for (FitTask& task : tasks) task.evaluations = 1;
   return run(tasks, false, kernels::NeverStop());

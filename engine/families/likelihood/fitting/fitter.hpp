@@ -112,6 +112,8 @@ class Fitter {
   // region. A fit that `stop` has cut short is still running.
   std::vector<Fit> minimise(std::span<const FitTask> tasks,
                             const kernels::StopSignal& stop = kernels::NeverStop());
+  // A task's metric may suit its point badly, so a fit that does not converge goes on without it.
+  std::vector<Fit> minimise_with_retry(std::span<const FitTask> tasks);
   // Returns the NLL and its gradient at each start.
   std::vector<Fit> evaluate(std::vector<FitTask> tasks);
 

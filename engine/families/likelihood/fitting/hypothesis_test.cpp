@@ -17,7 +17,7 @@ HypothesisTest::HypothesisTest(Kind kind, size_t parameter, Fitter& fitter, cons
     const double guess =
         error > 0 ? error : fitter.description().parameters[parameter].scale() / 100;
     asymptotic_ = asymptotic_limit(statistic_, level_, guess);
-    values = ToyTests::values_around(asymptotic_.limits, profiler.first_guess(parameter));
+    values = ToyTests::values_around(asymptotic_.limits, error);
     if (values.empty()) refuse("the events exclude no value of it.");
   }
   if (count_ > 0) toys_ = std::make_unique<ToyTests>(statistic_, std::move(values), count_, seed);

@@ -57,13 +57,8 @@ FitTask Profiler::task_at(size_t parameter, double value) const {
 }
 
 std::vector<Fit> Profiler::fit_all(std::span<const FitTask> tasks) {
-  std::vector<Fit> fits = fitter_.minimise(tasks);
-  for (size_t i = 0; i < fits.size(); ++i) {
-    Fit& fit = fits[i];
-    if (fit.has_value() && !fit.has_converged()) {  // The metric may suit this point badly.
-      const FitTask afresh{tasks[i].experiment, fit.point, nullptr, tasks[i].limits, true};
-      fit = fitter_.minimise({&afresh, 1}).front();
-    }
+  std::vector<Fit> fits = fitter_.minimise_with_retry(tasks);
+  for (const Fit& fit : fits) {
     if (fit.has_value()) {
       largest_improvement_ = std::max(largest_improvement_, minimum_.fit.nll() - fit.nll());
     }

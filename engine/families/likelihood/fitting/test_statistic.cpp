@@ -48,17 +48,7 @@ std::vector<Fit> TestStatistic::fit(std::span<const Request> requests, const Poi
     task.limits[parameter_] = {value.value_or(0), value.value_or(HUGE_VAL)};
     for (const size_t i : held_) task.limits[i] = {minimum_.fit.point[i], minimum_.fit.point[i]};
   }
-  std::vector<Fit> fits = fitter_.minimise(tasks);
-  // The data's curvature may suit another point badly.
-  std::vector<size_t> unfinished;
-  std::vector<FitTask> again;
-  for (size_t i = 0; i < fits.size(); ++i) {
-    if (!fits[i].has_value() || fits[i].has_converged()) continue;
-    unfinished.push_back(i);
-    again.push_back({tasks[i].experiment, fits[i].point, nullptr, tasks[i].limits, true});
-  }
-  for (size_t k = 0; Fit & one : fitter_.minimise(again)) fits[unfinished[k++]] = std::move(one);
-  return fits;
+  return fitter_.minimise_with_retry(tasks);
 }
 
 double TestStatistic::for_discovery(const Fit& at_zero, const Fit& free) const {
