@@ -53,6 +53,7 @@ struct FinalFitSpec {
 
   When when = When::kNever;
   Names keys;  // These sections matter only to the final fit, so they may change on resuming.
+  std::string seconds_key;  // This setting, if it is given, is its time.
   bool reads_all_trials = false;
   int revision = 1;           // A stored final fit of another revision is not reused.
   double cost_in_trials = 3;  // At its default length, it takes about as long as so many trials.

@@ -57,7 +57,6 @@ class Population {
 struct FinalFitInput {
   std::shared_ptr<const Model> best_model;
   std::vector<Metrics> trials;  // Under reads_all_trials, every complete trial is here.
-  double trial_seconds = 0;     // The best trial took so long.
   double seconds_late = 0;      // The search has passed its time by so much.
 };
 

@@ -27,7 +27,6 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   const double searched = progress.earlier_seconds + progress.run_seconds;
   engine::FinalFitInput input{
       .best_model = reader.model(best.number),
-      .trial_seconds = best.seconds.value_or(0),
       .seconds_late = std::clamp(searched - study.budget.seconds.value_or(HUGE_VAL), 0.0,
                                  progress.run_seconds)};
   if (spec.reads_all_trials) {

@@ -86,9 +86,10 @@ bool SearchLoop::is_out_of_time() const {
   if (!study_.budget.seconds) return false;
   const double seconds = *study_.budget.seconds;
   if (last_trial_ < 0) {
-    const double after = (study_.final ? study_.final->seconds
-                                       : study_.settings.given<double>("sampler.final.seconds"))
-                             .value_or(0);
+    const double after =
+        (study_.final ? study_.final->seconds
+                      : study_.settings.given<double>(study_.spec().final_fit.seconds_key))
+            .value_or(0);
     return elapsed() >=
            std::max(after > 0
                         ? seconds + kFirstTrialFinalFraction * after

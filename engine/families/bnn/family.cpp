@@ -87,7 +87,7 @@ FamilySpec make_spec(const Node* study) {
       .data = {.needs_validation = study == nullptr || !needs_no_validation(*study),
                .takes_negative_weights = false},
       .can = {.checkpoints = true, .positive = true},
-      .final_fit = {FinalFitSpec::When::kAfterSearch, {hmc::kFinalSection}},
+      .final_fit = {FinalFitSpec::When::kAfterSearch, {hmc::kFinalSection}, kFinalSeconds},
       .trial_views = hmc::step_size_views()};
   for (const Task task : {Task::kClassification, Task::kRegression}) {
     spec.tasks[task] = {declare_parameters(task), declare_metrics(task)};

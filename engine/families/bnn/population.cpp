@@ -8,7 +8,7 @@ namespace lockstep::engine::bnn {
 
 BnnPopulation::BnnPopulation(std::span<const Entry> entries, hmc::SegmentRunner& runner,
                              const Options& options)
-    : seconds_(options.seconds), runner_(runner) {
+    : seconds_(options.seconds), plan_(options.plan), runner_(runner) {
   struct Waiting {
     std::vector<std::pair<const Candidate*, ChainSpec>> trials;
     std::vector<hmc::ChainGroup*> groups;
@@ -66,7 +66,9 @@ std::vector<Evaluation> BnnPopulation::evaluate() {
 
 Snapshot BnnPopulation::save(size_t index) const {
   const Member& member = members_.at(index);
-  return member.group ? member.group->save() : Snapshot();
+  Snapshot state = member.group ? member.group->save() : Snapshot();
+  std::ranges::copy(plan_, std::back_inserter(state));
+  return state;
 }
 
 std::unique_ptr<Model> BnnPopulation::model(size_t index) const {

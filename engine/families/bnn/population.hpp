@@ -19,6 +19,7 @@ class BnnPopulation final : public Population {
     double stuck_fraction = 0;            // So many of a trial's chains may be stuck.
     const NetworkSample* best = nullptr;  // Chains that continue go on from these.
     double seconds = HUGE_VAL;  // After this time, the draws end as soon as they make a model.
+    Bytes plan;                 // Every snapshot ends with these bytes.
   };
 
   BnnPopulation(std::span<const Entry> entries, hmc::SegmentRunner& runner, const Options& options);
@@ -43,6 +44,7 @@ class BnnPopulation final : public Population {
 
   Stopwatch clock_;
   double seconds_;
+  Bytes plan_;
   hmc::SegmentRunner& runner_;
   std::vector<Member> members_;
   // These three have an entry for each target of the chains' jobs.

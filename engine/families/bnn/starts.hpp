@@ -7,6 +7,7 @@ namespace lockstep::engine::bnn {
 
 constexpr int64_t kMaxStartEpochs = 300;  // No more are chosen unless the user asks.
 constexpr double kGradientsPerEpoch = 3;  // An MLP's epoch takes as long as so many gradients.
+constexpr double kTensorCoreGradientsPerEpoch = 25;
 
 int64_t default_start_epochs(size_t events, Edition edition = kLatestEdition);
 

@@ -60,12 +60,28 @@ class BnnTrainer final : public Trainer, public FinalFitter {
     Candidate own = candidate;
     BnnPopulation::Entry entry{&own, &dataset, dataset.spec_of(own, true)};
     const std::optional<double> seconds = options_.settings.given<double>(kFinalSeconds);
-    if (seconds) fit_into(*seconds / input.trial_seconds, best, entry.spec, own.config);
+    Bytes plan;
+    if (seconds) {
+      // A checkpoint ends with the speed that its plan was made for.
+      double gradients = 0;
+      Archive restored(
+          std::span(own.snapshot).last(std::min(own.snapshot.size(), sizeof gradients)));
+      if (own.snapshot.empty()) {
+        gradients = affordable_gradients(*seconds - input.seconds_late, own, best, entry.spec);
+      } else {
+        restored(gradients);
+      }
+      fit_into(gradients, best, entry, own.config);
+      Archive saved;
+      saved(gradients);
+      plan = saved.take_bytes();
+    }
     capacity({&entry, 1});  // It throws if the chains do not fit.
     return std::make_unique<BnnPopulation>(
         std::span(&entry, 1), runner_,
         BnnPopulation::Options{stuck_fraction(), &best,
-                               seconds.value_or(HUGE_VAL) - input.seconds_late - clock.seconds()});
+                               seconds.value_or(HUGE_VAL) - input.seconds_late - clock.seconds(),
+                               std::move(plan)});
   }
 
  private:
@@ -104,39 +120,64 @@ class BnnTrainer final : public Trainer, public FinalFitter {
     return entries;
   }
 
-  // Sizes a final fit that may take as long as so many of the best trial. It reads no clock, so
-  // that a checkpoint fits the plan. It has more draws than are expected, as the time ends them.
-  void fit_into(double trials, const NetworkSample& best, ChainSpec& spec,
+  static int within(double value, double low, double high) {
+    return static_cast<int>(std::fmin(std::fmax(value, low), high));
+  }
+
+  // Returns the steps of a final fit's trajectories. They grow like the number of trajectories.
+  double final_steps(double gradients, const NetworkSample& best, const ChainSpec& spec) const {
+    constexpr double kStepsPerRoot = 0.3;
+    if (!refits_ || spec.sampler.leapfrog_steps) return best.trajectory.steps;
+    if (options_.settings.find(kFinalMaxSteps) != nullptr) return spec.sampler.max_leapfrog_steps;
+    return within(kStepsPerRoot * std::sqrt(gradients), 2, hmc::Settings().max_leapfrog_steps);
+  }
+
+  // Returns the gradients that each final chain can compute in the time, with an energy counting as
+  // one. It times a transition of that many chains, since the speed follows their number. It also
+  // follows the trajectories' length, which is known after a first, short one.
+  double affordable_gradients(double seconds, const Candidate& candidate, NetworkSample best,
+                              ChainSpec spec) {
+    constexpr double kMaxTimedSteps = 64;
+    const double planned_steps = best.trajectory.steps;
+    DeviceDataset& dataset = dataset_for(candidate.config);
+    spec.posterior = dataset.spec_of(candidate, true).posterior;
+    spec.continues = true;
+    spec.sampler.warmup = 0;
+    spec.sampler.draws = 1;
+    const BnnPopulation::Entry entry{&candidate, &dataset, spec};
+    capacity({&entry, 1});
+    double gradients = 0;
+    double steps = 2;
+    for (int round = 0; round < 2; ++round) {
+      best.trajectory.steps = steps;
+      BnnPopulation chains({&entry, 1}, runner_, {.best = &best});
+      const Stopwatch clock;
+      chains.advance(1, kernels::NeverStop());
+      gradients = seconds * (steps + 1) / clock.seconds() / (refits_ ? growth_in_refit_ : 1);
+      best.trajectory.steps = planned_steps;
+      steps = std::min(final_steps(gradients, best, spec), kMaxTimedSteps);
+    }
+    return gradients;
+  }
+
+  // The plan has more draws than are expected, as the time ends them.
+  void fit_into(double gradients, const NetworkSample& best, BnnPopulation::Entry& entry,
                 search::Config& config) const {
     constexpr double kStartFraction = 0.2;
     constexpr double kWarmupFraction = 0.35;
     constexpr double kDrawsFraction = 0.75;
-    constexpr double kStepsPerRoot = 0.3;  // Trajectories and their number grow alike.
-    const search::Config& settings = options_.settings;
-    hmc::Settings& sampler = spec.sampler;
-    const double transitions =
-        settings.integer("sampler.chains") *
-        (1.0 * settings.integer("sampler.warmup") + settings.integer("sampler.draws"));
-    // An energy takes about as long as a gradient. This counts both, for each chain.
-    double steps = best.trajectory.steps;
-    const double gradients =
-        trials * transitions * (steps + 1) / sampler.chains / (refits_ ? growth_in_refit_ : 1);
-    const auto within = [](double value, double low, double high) {
-      return static_cast<int>(std::fmin(std::fmax(value, low), high));
-    };
-    if (refits_ && !sampler.leapfrog_steps) {
-      if (settings.find(kFinalMaxSteps) == nullptr) {
-        sampler.max_leapfrog_steps =
-            within(kStepsPerRoot * std::sqrt(gradients), 2, hmc::Settings().max_leapfrog_steps);
-      }
-      steps = sampler.max_leapfrog_steps;
-    }
+    hmc::Settings& sampler = entry.spec.sampler;
+    const double steps = final_steps(gradients, best, entry.spec);
+    if (refits_ && !sampler.leapfrog_steps) sampler.max_leapfrog_steps = static_cast<int>(steps);
     if (config.find("start_epochs") == nullptr) {
-      config.set("start_epochs", int64_t{within(kStartFraction * gradients / kGradientsPerEpoch, 1,
-                                                kMaxStartEpochs)});
+      const double each = entry.dataset->kernels().uses_tensor_cores(entry.spec.posterior.shape)
+                              ? kTensorCoreGradientsPerEpoch
+                              : kGradientsPerEpoch;
+      config.set("start_epochs",
+                 int64_t{within(kStartFraction * gradients / each, 1, kMaxStartEpochs)});
     }
     const auto plan = [&](const char* key, double fraction, int& count) {
-      if (settings.find(key) != nullptr) return;
+      if (options_.settings.find(key) != nullptr) return;
       count = within(fraction * gradients / (steps + 1), hmc::kMinWarmup, hmc::kMaxDraws);
     };
     plan("sampler.final.warmup", kWarmupFraction, sampler.warmup);

@@ -15,10 +15,6 @@ namespace {
 
 constexpr int kBnnVariantCount = kFp32Variant + 1;
 
-static_assert(std::ranges::all_of(kBnnVariants, [](const BnnVariant& variant) {
-  return variant.shared_bytes() + kStaticSharedBytes <= kMinMixedSharedBytes;
-}));
-
 bool holds(const BnnVariant& largest, const BnnShape& shape) {
   for (int l = 0; l < lesser(shape.hidden, kBnnMaxHidden); ++l) {
     if (shape.layers[l].outputs > largest.tiles * BnnVariant::kTile) return false;

@@ -40,6 +40,10 @@ struct BnnVariant {
 
   int groups;  // This counts groups of inputs, and is even.
   int tiles, hidden;
+  int blocks_per_sm = 1;
+
+  // Such a network has registers for its weights, and for a second tile of events.
+  LOCKSTEP_PORTABLE constexpr bool is_small() const { return tiles == 1 && hidden == 1; }
 
   LOCKSTEP_PORTABLE constexpr int groups_in(int layer) const {
     return layer == 0 ? groups : 2 * tiles + 1;
@@ -62,10 +66,11 @@ struct BnnVariant {
   // Shared memory holds each slot's operands, its running totals, two batches of each warp's sums,
   // and each slot's indices. Large variants have shorter batches, to fit every GPU.
   LOCKSTEP_PORTABLE constexpr int batch() const {
-    constexpr int kManySlots = 32;
-    constexpr int kShortBatch = 5;
-    if (slots() > kManySlots) return kShortBatch;
-    return summed() < kBnnWarps ? summed() : kBnnWarps;
+    const int spare =
+        kMinMixedSharedBytes - kStaticSharedBytes - sums_at() - slots() * kWarpSize * 8;
+    const int fitting = spare / (2 * kBnnThreads * 16);
+    const int wanted = summed() < kBnnWarps ? summed() : kBnnWarps;
+    return fitting < wanted ? fitting : wanted;
   }
   LOCKSTEP_PORTABLE constexpr int totals_at() const { return slots() * kWarpSize * 16; }
   LOCKSTEP_PORTABLE constexpr int sums_at() const {
@@ -80,8 +85,8 @@ struct BnnVariant {
 };
 
 // A network takes the first variant that holds it.
-constexpr BnnVariant kBnnVariants[] = {{4, 1, 1}, {4, 2, 1}, {8, 4, 1}, {4, 2, 3}};
-constexpr int kTwoBlockVariants = 2;  // The others need all of a multiprocessor's registers.
+constexpr BnnVariant kBnnVariants[] = {{4, 1, 1, 2}, {4, 2, 1, 2}, {4, 1, 3, 2}, {8, 4, 1},
+                                       {4, 2, 3},    {16, 1, 3},   {8, 2, 3}};
 constexpr int kFp32Variant = sizeof kBnnVariants / sizeof(BnnVariant);
 
 // These are the float32 pass's offsets, in floats from the start of its work area.

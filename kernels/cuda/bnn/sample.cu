@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(kBnnThreads, 2)
 template <int kIndex>
 constexpr BnnVariant kVariantAt = kBnnVariants[kIndex];
 
-template <int kIndex, int kBlocks = (kIndex < kTwoBlockVariants ? 2 : 1)>
+template <int kIndex, int kBlocks = kVariantAt<kIndex>.blocks_per_sm>
 __global__ void __launch_bounds__(kBnnThreads, kBlocks)
     sample_on_tensor_cores(const __grid_constant__ BnnLaunch launch) {
 #if __CUDA_ARCH__ >= 800

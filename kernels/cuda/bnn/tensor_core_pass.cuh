@@ -24,10 +24,8 @@ struct PassSettings {
 template <BnnVariant kVariant, int kGroups>
 class TensorCorePass {
  public:
-  // The smallest networks have registers for their weights, and for a second event tile, which
-  // hides the latency of the first.
-  static constexpr bool kIsSmall = kVariant.tiles == 1;
-  static constexpr int kEventTiles = kIsSmall ? 2 : 1;
+  static constexpr bool kIsSmall = kVariant.is_small();
+  static constexpr int kEventTiles = kIsSmall ? 2 : 1;  // The second hides the first's latency.
   static constexpr int kPairs = (kGroups + 1) / 2;
 
   // Each uint4 holds two groups for one half of the events, and then for the other.
@@ -223,24 +221,44 @@ class TensorCorePass {
     return FastMath::divide(odds, total);
   }
 
-  // A target's mean and its scale are in two lanes. The delta is cut off where float16 would soon
-  // overflow, which happens only far from the posterior.
-  __device__ __forceinline__ float delta_under_varying_noise(float output, float target) const {
+  __device__ static float at(const float4& four, int e) {
+    return e < 2 ? (e == 0 ? four.x : four.y) : (e == 2 ? four.z : four.w);
+  }
+
+  // A target's means and its scales are in two rows of lanes. Each two rows of the warp take one of
+  // a lane's four events, so that the noise's formula runs once and not four times. A delta is cut
+  // off where float16 would soon overflow, which happens only far from the posterior.
+  __device__ __forceinline__ void deltas_under_varying_noise(const float4& labels,
+                                                             float (&outputs)[4]) const {
     constexpr float kLargest = 2048;
     const int targets = s_.posterior->shape.output_layer().outputs / 2;
-    const bool is_mean = lane_ / 4 < targets;
-    const float other = __shfl_sync(kFullMask, output, lane_ + (is_mean ? 4 : -4) * targets);
-    const auto terms = s_.posterior->varying.template differentiate<FastMath, float>(
-        is_mean ? output : other, is_mean ? other : output, target);
-    return fminf(fmaxf(is_mean ? terms.by_mean : terms.by_scale, -kLargest), kLargest);
+    const int row = lane_ / 4;
+    const bool takes_scale = row % 2 == 1;
+#pragma unroll 1
+    for (int t = 0; t < targets; ++t) {
+      float own = 0;
+      float target = 0;
+      unrolled<4>([&](int e) {
+        const int source = 4 * (takes_scale ? targets + t : t) + lane_ % 4;
+        const float output = __shfl_sync(kFullMask, outputs[e], source);
+        const float label = __shfl_sync(kFullMask, at(labels, e), source);
+        own = e == row / 2 ? output : own;
+        target = e == row / 2 ? label : target;
+      });
+      const float other = __shfl_xor_sync(kFullMask, own, 4);
+      const auto terms = s_.posterior->varying.template differentiate<FastMath, float>(
+          takes_scale ? other : own, takes_scale ? own : other, target);
+      own = fminf(fmaxf(takes_scale ? terms.by_scale : terms.by_mean, -kLargest), kLargest);
+      unrolled<4>([&](int e) {
+        const float delta = __shfl_sync(kFullMask, own, 8 * e + (row == t ? 0 : 4) + lane_ % 4);
+        outputs[e] = row == t || row == targets + t ? delta : outputs[e];
+      });
+    }
   }
 
   // Overwrites the outputs with their deltas.
   __device__ __forceinline__ void output_deltas(const Batch& labels,
                                                 float (&outputs)[kEventTiles][4]) {
-    const auto at = [](const float4& four, int e) {
-      return e < 2 ? (e == 0 ? four.x : four.y) : (e == 2 ? four.z : four.w);
-    };
     const auto change_each = [&](auto change) {
       unrolled<4 * kEventTiles>([&](int i) {
         float& output = outputs[i / 4][i % 4];
@@ -248,9 +266,8 @@ class TensorCorePass {
       });
     };
     if (s_.noise_varies) {
-      change_each([&](float output, float target, float /*weight*/) {
-        return delta_under_varying_noise(output, target);
-      });
+      unrolled<kEventTiles>(
+          [&](int n) { deltas_under_varying_noise(labels.targets[n], outputs[n]); });
     } else if (s_.head == Head::kRegression) {
       change_each([](float output, float target, float /*weight*/) { return output - target; });
     } else if (s_.head == Head::kBinary) {

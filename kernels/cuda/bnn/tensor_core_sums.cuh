@@ -79,7 +79,7 @@ class TensorCoreSums {
         .gain = scaling.gain,
         .posterior = &posterior_,
         .noise_varies = posterior_.varying.is_used};
-    add_parts<kVariant.tiles == 1 ? 1 : kVariant.groups>(settings, reducer, totals);
+    add_parts<kVariant.is_small() ? 1 : kVariant.groups>(settings, reducer, totals);
     for (int slot = warp_index(); reducer.is_single_block() && slot < kVariant.summed();
          slot += kBnnWarps) {
       Slots<kVariant>::for_each_cell(slot, Slots<kVariant>::running_totals(slot),

@@ -92,10 +92,12 @@ TEST_P(LikelihoodStudies, AThousandToysHaveStandardNormalPulls) {
 TEST_P(LikelihoodStudies, ACapThatStopsTheToysKeepsTheTrials) {
   const std::string study = workspace_.write("peak.yaml", kPeakStudy);
   const Names changes{"data.toy=6000", "toys={count: 5}"};
-  device_->cap_memory(size_t{160} << 10);  // The events fit, but a toy's do not too.
+  workspace_.run(studies::load_study(study, {"data.toy=6000"}, workspace_.collect_warnings()),
+                 *device_, "without_toys.db");
+  device_->cap_memory(device_->peak_memory());
   EXPECT_THAT([&] { best_of(study, changes); },
               testing::ThrowsMessage<std::runtime_error>(
-                  says({"the study needs at least", "--device-memory allows 160 KiB"})));
+                  says({"the study needs at least", "--device-memory allows"})));
   const Names trials = workspace_.history("fit.db");
   EXPECT_EQ(workspace_.query("SELECT count(*) FROM trials WHERE state = 'complete'", "fit.db"),
             Names{"6"});

@@ -118,6 +118,12 @@ TEST_P(BnnKernels, ClassificationAgreesWithTheReference) {
                       {{"hidden", search::Layers{9, 20}}, {"weight_scale", 2.0}}, true);
 }
 
+TEST_P(BnnKernels, DeepNetworksOnManyInputsAgreeWithTheReference) {
+  expect_as_reference({.inputs = 127, .classes = 0}, {{"hidden", search::Layers{16, 9, 16}}}, true);
+  expect_as_reference({.inputs = 70, .classes = 3}, {{"hidden", search::Layers{12}}}, true);
+  expect_as_reference({.inputs = 63, .classes = 0}, {{"hidden", search::Layers{32, 20, 17}}}, true);
+}
+
 TEST_P(BnnKernels, NetworksPastTheTensorKernelsAgreeToo) {
   expect_as_reference({.classes = 11}, {{"hidden", search::Layers{6}}}, false);
   // This one does not fit on the chip.
