@@ -14,6 +14,7 @@
 #define LOCKSTEP_UNROLL_ON_GPU _Pragma("unroll")
 #define LOCKSTEP_ROLLED _Pragma("unroll 1")
 #define LOCKSTEP_INLINED
+#define LOCKSTEP_OUT_OF_LINE __device__ __noinline__
 #else
 #define LOCKSTEP_PORTABLE [[gnu::always_inline]] inline
 #define LOCKSTEP_UNROLL _Pragma("GCC unroll 16")
@@ -21,6 +22,8 @@
 #define LOCKSTEP_ROLLED
 // This marks lambdas whose operands must stay in registers.
 #define LOCKSTEP_INLINED __attribute__((always_inline))
+// Code for one instruction set may call such a function only in a template of its own types.
+#define LOCKSTEP_OUT_OF_LINE [[gnu::noinline]]
 #endif
 
 namespace lockstep::kernels {

@@ -1,119 +1,157 @@
-"""tools/compare-fits times one fit with its errors on one core, in lockstep and in RooFit."""
+"""tools/compare-fits makes one fit on one core, in lockstep and in RooFit, and compares them."""
 
-import itertools
 import json
+import math
+import os
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from comparison import program
-from comparison.program import execute, json_of
+from comparison.program import ProgramError, execute, json_of
 
-MACRO = Path(__file__).parent / "peers/time_roofit.C"
 REPEATS = 3
 BACKENDS = ("cpu", "codegen")
-# Each PDF maps to RooFit's class, and to its arguments after the observable.
-CLASSES = {
-    "gaussian": ("Gaussian", "mean", "sigma"),
-    "bifurcated_gaussian": ("BifurGauss", "mean", "sigma_left", "sigma_right"),
-    "breit_wigner": ("BreitWigner", "mean", "width"),
-    "argus": ("ArgusBG", "end", "slope"),
-    "exponential": ("Exponential", "slope"),
-    "crystal_ball": ("CBShape", "mean", "sigma", "alpha", "n"),
-    "polynomial": ("Polynomial", "coefficients"),
-    "chebyshev": ("Chebychev", "coefficients"),
-    "uniform": ("Uniform",),
-}
+SCAN_FACTORS = (0.97, 1.03)  # RooStats finds CLs at these multiples of lockstep's limit.
 
 
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+@dataclass
+class Comparison:
+    lockstep: Path
+    python: str  # It has ROOT.
+    folder: Path
+    study: dict[str, Any]
 
+    @property
+    def events(self) -> Path:
+        return self.folder / "events.csv"
 
-def factory_lines(study: dict[str, Any]) -> list[str]:
-    """Returns the study's model as lines for RooWorkspace::factory. Its PDF is called model."""
-    numbers = itertools.count()
-
-    def weighted(name: str, amounts: list[Any], pdfs: list[Any]) -> str:
-        factors = [f"{amount}*" for amount in amounts] + [""]
-        terms = (factor + expression(pdf) for factor, pdf in zip(factors, pdfs, strict=False))
-        return f"SUM::{name}({','.join(terms)})"
-
-    def expression(pdf: dict[str, Any], name: str = "") -> str:
-        ((kind, given),) = pdf.items()
-        name = name or f"pdf{next(numbers)}"
-        if kind == "product":
-            return f"PROD::{name}({','.join(map(expression, given))})"
-        if kind == "sum":
-            return weighted(name, listed(given["fractions"]), given["pdfs"])
-        roofit, *keys = CLASSES[kind]
-        arguments = [",".join(map(str, listed(given[key]))) for key in ("x", *keys)]
-        if "coefficients" in keys:
-            arguments[-1] = f"{{{arguments[-1]}}}"
-        return f"{roofit}::{name}({','.join(arguments)})"
-
-    lines = [f"{name}[{one['min']},{one['max']}]" for name, one in study["observables"].items()]
-    for name, one in study["parameters"].items():
-        if not isinstance(one, dict) or set(one) != {"value", "min", "max"}:
-            raise program.ProgramError(f"{name} needs a value, a min and a max, and nothing else.")
-        lines.append(f"{name}[{one['value']},{one['min']},{one['max']}]")
-    if "pdf" in study:
-        return [*lines, expression(study["pdf"], "model")]
-    species = study["species"]
-    return [*lines, weighted("model", [s["yield"] for s in species], [s["pdf"] for s in species])]
-
-
-def time_roofit(root: str, model: Path, events: Path, backend: str) -> Any:
-    """Returns the fastest run, or None if the back end fails, as codegen does on some PDFs."""
-    call = f'{MACRO}("{model}", "{events}", "{backend}")'
-    try:
-        lines = [execute(root, "-l", "-b", "-q", call).splitlines()[-1] for _ in range(REPEATS)]
-    except program.ProgramError as error:
-        print(f"RooFit {backend} is not measured: {str(error).splitlines()[-1].strip()}")
-        return None
-    run = min(map(json.loads, lines), key=lambda run: run["seconds"])
-    print(f"RooFit {backend}, MIGRAD and HESSE: {run['seconds']:.3f} s, NLL {run['nll']:.4f}")
-    return run
-
-
-def compare(lockstep: Path, root: str, study: Path, folder: Path) -> None:
-    """Both programs start at the parameters' values, on events drawn from the study's fit."""
-    events, model = folder / "events.csv", folder / "model.txt"
-    one_fit = ["--set", "search.trials=1", "--set", "fit.intervals=none"]
-    first = json_of(lockstep, "run", study, "--db", folder / "first.db", *one_fit)
-    count = str(first["best"]["events"]["fitted"])
-    execute(lockstep, "generate", folder / "first.db", "--events", count, "-o", events)
-    definition = json_of(lockstep, "check", study)["definition"]
-    model.write_text("\n".join(factory_lines(definition)))
-
-    times = []
-    for repeat in range(REPEATS):
-        options = ["--set", f"data={{path: {events}}}", "--device", "cpu", "--threads", "1"]
+    def run(self, name: str, **changes: Any) -> tuple[float, dict[str, Any]]:
+        """Returns the time of the whole command, and its result."""
+        file = self.folder / f"{name}.yaml"
+        file.write_text(json.dumps(self.study | changes))
+        options = ["--db", file.with_suffix(".db"), "--device", "cpu", "--threads", "1"]
         start = time.perf_counter()
-        summary = json_of(
-            lockstep, "run", study, "--db", folder / f"{repeat}.db", *one_fit, *options
+        best = json_of(self.lockstep, "run", file, *options)["best"]
+        return time.perf_counter() - start, best
+
+    def run_roofit(self, backend: str, **requests: Any) -> Any:
+        job = self.folder / "job.json"
+        job.write_text(json.dumps({"study": self.study, **requests}))
+        module = "comparison.peers.with_roofit"
+        lines = execute(self.python, "-m", module, job, self.events, backend).splitlines()
+        return json.loads(next(line for line in lines if line.startswith("{")))
+
+    def prepare(self) -> None:
+        """Writes the events, and gives each parameter without a value one near its estimate."""
+        _, best = self.run("first", fit={"intervals": "none"})
+        data = self.study["data"]
+        if "toy" in data:
+            count = best["events"]["fitted"]
+            execute(
+                self.lockstep,
+                "generate",
+                self.folder / "first.db",
+                "--events",
+                count,
+                "-o",
+                self.events,
+            )
+        else:
+            cuts = [one["cut"] for one in self.study.get("channels", {}).values()]
+            options = [f"--column={column}" for column in (*self.study["observables"], *cuts)]
+            options += [f"--cut={data['cut']}"] if "cut" in data else []
+            execute(self.lockstep, "convert", *data["path"], *options, "-o", self.events)
+        for name, given in self.study["parameters"].items():
+            if isinstance(given, dict) and "min" in given:
+                estimate = best["estimates"][name]
+                given.setdefault(
+                    "value", min(estimate["value"] + 3 * estimate["error"], given["max"])
+                )
+        self.study |= {"data": {"path": str(self.events)}, "search": {"trials": 1}}
+        del self.study["space"]
+
+    def compare_fits(self) -> None:
+        runs = [self.run(f"fit{i}", fit={"intervals": "none"}) for i in range(REPEATS)]
+        seconds, best = min(runs, key=lambda run: run[0])
+        print(f"{best['events']['fitted']:,} events; lockstep's whole command: {seconds:.3f} s")
+        found = []
+        for backend in BACKENDS:
+            try:
+                found.append(self.run_roofit(backend))
+                print(f"RooFit's MIGRAD and HESSE, under {backend}: {found[-1]['seconds']:.3f} s")
+            except ProgramError as error:
+                print(f"RooFit fails under {backend}: {str(error).splitlines()[-1].strip()}")
+        if not found:
+            raise ProgramError("no back end of RooFit ran.")
+        # RooFit's yields count the events between the ranges too, and so have other errors.
+        gaps = best.get("yields_in_gaps", {})
+        shift = ratio = 0.0
+        for name, (value, error) in found[0]["estimates"].items():
+            own = best["estimates"][name]
+            between = gaps[name]["value"] if name in gaps else 0
+            shift = max(shift, abs(own["value"] + between - value) / error)
+            ratio = max(ratio, 0 if name in gaps else abs(error / own["error"] - 1))
+        print(f"{min(run['seconds'] for run in found) / seconds:.1f} times as fast")
+        print(f"estimates differ by up to {shift:.3f} errors, and errors by up to {ratio:.1%}")
+
+    def compare_sweights(self) -> None:
+        names = [one["yield"] for one in self.study["species"]]
+        rows = json_of(self.lockstep, "predict", self.folder / "fit0.db", self.events)
+        rows = [row for row in rows if row["log_density"] is not None]
+        theirs = self.run_roofit("cpu", sweights=names)["sweights"]
+        largest = max(
+            abs(row[f"sweight_{name}"] - weight)
+            for name in names
+            for row, weight in zip(rows, theirs[name], strict=True)
         )
-        times.append(time.perf_counter() - start)
-    best = summary["best"]
-    print(f"{count} events, the fastest of {REPEATS} times")
-    print(f"lockstep, the whole command: {min(times):.3f} s, NLL {best['nll']:.4f}")
-    runs = [run for backend in BACKENDS if (run := time_roofit(root, model, events, backend))]
-    if not runs:
-        raise program.ProgramError("no back end of RooFit ran.")
-    roofit = min(runs, key=lambda run: run["seconds"])
-    pairs = [(one, roofit["estimates"][name]) for name, one in best["estimates"].items()]
-    shift = max(abs(one["value"] - other[0]) / one["error"] for one, other in pairs)
-    ratio = max(abs(other[1] / one["error"] - 1) for one, other in pairs)
-    print(f"{roofit['seconds'] / min(times):.1f} times as fast")
-    print(f"estimates differ by up to {shift:.3f} errors, and errors by up to {ratio:.1%}")
+        print(f"sWeights differ from SPlot's by up to {largest:.1e}")
+
+    def compare_limits(self) -> None:
+        seconds, best = self.run("limit", fit=self.study["fit"] | {"intervals": "none"})
+        own = best["limit"]
+        toys = own.get("toys", 0)
+        values = [own["observed"] * factor for factor in ((1,) if toys else SCAN_FACTORS)]
+        request = {"parameter": own["parameter"], "held": own["held"], "toys": toys}
+        theirs = self.run_roofit("cpu", limit=request | {"values": values})["limit"]
+        alpha = 1 - own["level"]
+        if toys:
+            # CLs falls about exponentially, at the rate of lockstep's own scan.
+            scan = [
+                (v, c[-1]) for v, c in zip(own["scan"]["values"], own["scan"]["cls"], strict=True)
+            ]
+            low = max(point for point in scan if point[0] <= values[0])
+            high = min(point for point in scan if point[0] > values[0])
+            each = seconds / len(scan)
+            print(
+                f"a point of {toys:,} toys: {each:.2f} s, and in RooStats {theirs['seconds']:.1f} s"
+            )
+        else:
+            low, high = zip(values, theirs["cls"], strict=True)
+        rate = math.log(low[1] / high[1]) / (high[0] - low[0])
+        found = values[0] + math.log(theirs["cls"][0] / alpha) / rate
+        error = theirs["errors"][0] / theirs["cls"][0] / rate
+        print(f"the limit is {own['observed']:.5g}, and RooStats' {found:.5g} +- {error:.2g}")
 
 
 def main() -> None:
-    parser = program.make_parser("Time one fit in lockstep and in RooFit.")
-    parser.add_argument("study", type=Path, help="a likelihood whose parameters have values")
-    parser.add_argument("--root", default="root", help="ROOT's program")
+    parser = program.make_parser("Make one fit in lockstep and in RooFit, and compare them.")
+    parser.add_argument("study", type=Path, help="a likelihood whose parameters have limits")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--python", default="build/root/bin/python", help="one that has ROOT")
+    parser.add_argument("--sweights", action="store_true", help="compare those too")
     arguments = parser.parse_args()
     lockstep = program.find_or_build(arguments.program)
+    os.environ["PYTHONPATH"] = str(program.ROOT / "tools")
+    overrides = [f"--set={one}" for one in arguments.set]
+    study = json_of(lockstep, "check", arguments.study, *overrides)["definition"]
     with tempfile.TemporaryDirectory() as folder:
-        compare(lockstep, arguments.root, arguments.study, Path(folder))
+        comparison = Comparison(lockstep, arguments.python, Path(folder), study)
+        comparison.prepare()
+        comparison.compare_fits()
+        if arguments.sweights:
+            comparison.compare_sweights()
+        if study["fit"].get("limit", "none") != "none":
+            comparison.compare_limits()

@@ -187,6 +187,11 @@ class LikelihoodFamily final : public Family, public ToySimulator {
     if (!count && !described().is_extended()) {
       refuse("data.toy: without yields, the model cannot say how many. Give the number of events.");
     }
+    if (!described().histograms.empty()) {
+      refuse(
+          "data.toy: the model does not say how {} is distributed. Give every species a PDF of it.",
+          described().observables[described().histograms.front().observable].name);
+    }
     const HostDensity density(described(), described().given_values("data.toy"));
     return density.generate(count ? *count : poisson_count(density.total(), seed, 0), seed);
   }
@@ -218,7 +223,13 @@ class LikelihoodFamily final : public Family, public ToySimulator {
                                         const TrainerOptions& options) const override {
     check_events(events);
     validate_options(options, events);
-    return likelihood::make_trainer(plan_, events.train, device, options);
+    FitPlan plan = plan_;
+    if (!described().histograms.empty()) {
+      const auto filled = std::make_shared<Description>(described());
+      filled->fill_histograms(histograms_of(*filled, events.train.features, events.train.weights));
+      plan.description = filled;
+    }
+    return likelihood::make_trainer(plan, events.train, device, options);
   }
 
  private:

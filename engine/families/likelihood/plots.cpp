@@ -29,9 +29,7 @@ std::vector<Histogram> count_events(const Description& description, const Sample
   for (size_t row = 0; row < events.size(); ++row) {
     if (!observed.is_inside(row)) continue;
     const Event event = observed.row(row);
-    if (!description.channels.empty() && static_cast<int>(event[counts.size()]) != channel) {
-      continue;
-    }
+    if (description.channel_of(event) != channel) continue;
     for (size_t o = 0; o < counts.size(); ++o) counts[o].add(event[o], events.weights[row]);
   }
   return counts;

@@ -78,7 +78,7 @@ template <class T>
 LOCKSTEP_PORTABLE T integrate_with_gaps(const Formula& formula, const Density& density, int index,
                                         const T* arguments, double from, double to) {
   T integral = 0;
-  Pdfs::with(formula.pdfs[index].kind, [&]<class Pdf>(Pdf*) {
+  Pdfs::with(formula.kind_of(index), [&]<class Pdf>(Pdf*) {
     integral = Pdf::integral(arguments, formula.support(index, density.tables), from, to);
   });
   return integral;
@@ -144,6 +144,13 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
   double failures = 0;
   team.for_each(formula.pdf_count, [&](int index) {
     const PdfNode& node = formula.pdfs[index];
+    if (formula.is_conditional(index)) {
+      density.integrals[index] = 1;
+      for (int i = 0; i < node.arguments.count; ++i) {
+        density.log_integral_derivatives[node.arguments.first + i] = 0;
+      }
+      return;
+    }
     const Support support = formula.support(index, tables);
     double arguments[kMaxArguments] = {};
     gather_arguments(formula, density, node, arguments);

@@ -106,6 +106,15 @@ struct TablePlan {
   }
 };
 
+// A conditional PDF's arguments are expressions of its slots and of another observable, such as the
+// event's own resolution. It is normalised for each event.
+struct Condition {
+  int observable;
+  int pdf, arguments;  // This is the kind of PDF, and the number of its own arguments.
+  // Each argument has its steps among the shapes'. Without any, it is slot `first` of the PDF.
+  SlotRange steps[kMaxArguments];
+};
+
 struct Formula {
   int observables, pdf_count, term_count;
   int free;          // The first `free` values are the fit's parameters.
@@ -124,15 +133,30 @@ struct Formula {
   bool has_large_pdfs;
   int table_size;  // All tables have so many numbers.
   TablePlan tables[kMaxPdfs];
+  Condition conditions[kMaxPdfs];
   DerivedValue shape_steps[4 * kMaxShapeSteps];
   double counts[kMaxCounts];
+
+  LOCKSTEP_PORTABLE bool varies(int slot) const {
+    return value_of[slot] < free || value_of[slot] >= kMaxValues;
+  }
+  LOCKSTEP_PORTABLE bool is_conditional(int index) const {
+    return pdfs[index].kind == kConditionalPdf;
+  }
+  LOCKSTEP_PORTABLE int kind_of(int index) const {
+    return is_conditional(index) ? conditions[index].pdf : pdfs[index].kind;
+  }
 
   // `numbers` are those of all tables.
   LOCKSTEP_PORTABLE Support support(int index, const double* numbers) const {
     const PdfNode& pdf = pdfs[index];
     const TablePlan& plan = tables[index];
-    return {low[pdf.observable], high[pdf.observable], pdf.arguments.count,
-            plan.cells,          plan.is_smooth,       numbers + plan.offset};
+    return {low[pdf.observable],
+            high[pdf.observable],
+            is_conditional(index) ? conditions[index].arguments : pdf.arguments.count,
+            plan.cells,
+            plan.is_smooth,
+            numbers + plan.offset};
   }
 
   // A pass over events sums the log density, the events where that does not exist, and the

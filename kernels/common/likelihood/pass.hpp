@@ -8,7 +8,7 @@
 //   void add(int index, Lanes) adds to a running sum, which starts at 0. Formula numbers the sums.
 #pragma once
 
-#include "kernels/common/likelihood/density.hpp"
+#include "kernels/common/likelihood/conditional.hpp"
 
 namespace lockstep::kernels {
 
@@ -33,6 +33,8 @@ struct CompiledFormula {
   int observables, pdf_count, term_count, first_term_sum;
   const CompiledPdf* pdfs;
   const CompiledTerm* terms;
+  const Formula* source;  // Only conditional PDFs read these two.
+  const Density* density;
 
   // Fills the two arrays, and ends with a barrier.
   template <class Team>
@@ -45,15 +47,15 @@ struct CompiledFormula {
     });
     team.sync();
     const int first_sum = formula.term_sum(0);
-    return {formula.observables, formula.pdf_count, formula.term_count, first_sum, pdfs, terms};
+    return {formula.observables,
+            formula.pdf_count,
+            formula.term_count,
+            first_sum,
+            pdfs,
+            terms,
+            &formula,
+            &density};
   }
-};
-
-struct ScalarMath {
-  LOCKSTEP_PORTABLE static double exp(double x) { return ::exp(x); }
-  LOCKSTEP_PORTABLE static double log(double x) { return ::log(x); }
-  LOCKSTEP_PORTABLE static double sqrt(double x) { return ::sqrt(x); }
-  LOCKSTEP_PORTABLE static double reciprocal(double x) { return 1 / x; }
 };
 
 // Adds a term and carries the rounding error along (Knuth's two-sum).
@@ -135,6 +137,11 @@ class LikelihoodPass {
       each([&](int i) LOCKSTEP_INLINED { x[i] = next[i]; });
       const bool is_last = index + 1 == formula_.pdf_count;
       load(is_last ? formula_.observables : formula_.pdfs[index + 1].node.observable, next);
+      if (kHasLargePdfs && formula_.pdfs[index].node.kind == kConditionalPdf) {
+        each([&](int i) LOCKSTEP_INLINED {
+          batch_.value(index, i) = conditional(index, x[i], i, 0, &Dual::value);
+        });
+      }
       with_pdf(formula_.pdfs[index].node.kind, [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED {
         const auto& pdf = formula_.pdfs[index].storage.template as<Pdf>();
         Lanes values[kSize];
@@ -144,6 +151,24 @@ class LikelihoodPass {
       });
     }
     each([&](int i) LOCKSTEP_INLINED { weights_[i] = next[i]; });
+  }
+
+  // Returns a conditional PDF's values, or their derivatives by a slot.
+  LOCKSTEP_PORTABLE Lanes conditional(int index, Lanes x, int i, int slot,
+                                      double Dual::*part) const {
+    Lanes conditions = batch_.load(formula_.source->conditions[index].observable, i);
+    Lanes found{};
+    for (int k = 0; k < kLanes<Lanes>; ++k) {
+      lane(found, k) = conditional_at(*formula_.source, *formula_.density, index, lane(x, k),
+                                      lane(conditions, k), slot).*
+                       part;
+    }
+    return found;
+  }
+
+  LOCKSTEP_OUT_OF_LINE static Dual conditional_at(const Formula& formula, const Density& density,
+                                                  int index, double x, double condition, int slot) {
+    return conditional_density(formula, density, index, x, condition, slot);
   }
 
   // Multiplies a factor by `count` PDFs, whose indices are packed as in Term::pdfs.
@@ -217,6 +242,15 @@ class LikelihoodPass {
         add_penalty(bad, batch_.value(index, i));
         adjoints[i] += bad;
       });
+    }
+    for (int k = 0; kHasLargePdfs && node.kind == kConditionalPdf && k < node.arguments.count;
+         ++k) {
+      if (!formula_.source->varies(node.arguments.first + k)) continue;
+      Lanes sum{};
+      each([&](int i) LOCKSTEP_INLINED {
+        sum += adjoints[i] * conditional(index, x[i], i, k, &Dual::derivative);
+      });
+      batch_.add(Formula::argument_sum(node.arguments.first + k), sum);
     }
     with_pdf(node.kind,
              [&]<class Pdf>(Pdf*) LOCKSTEP_INLINED { add_gradient<Pdf>(index, x, adjoints); });

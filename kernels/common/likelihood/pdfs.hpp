@@ -5,6 +5,7 @@
 
 #include "kernels/common/likelihood/pdfs/backgrounds.hpp"
 #include "kernels/common/likelihood/pdfs/peaks.hpp"
+#include "kernels/common/likelihood/pdfs/smeared_decay.hpp"
 #include "kernels/common/likelihood/pdfs/tabulated.hpp"
 #include "kernels/common/likelihood/pdfs/voigtian.hpp"
 
@@ -44,14 +45,18 @@ struct PdfList {
 
 using Pdfs = PdfList<Gaussian, BifurcatedGaussian, Exponential, BasisSeries<Powers>,
                      BasisSeries<ChebyshevPolynomials>, Bernstein, CrystalBall, DoubleCrystalBall,
-                     BreitWigner, Voigtian, Johnson, Argus, Decay, Uniform, Tabulated, InChannel>;
+                     BreitWigner, Voigtian, Johnson, Argus, Decay, SmearedDecay, Uniform, Tabulated,
+                     InChannel>;
 // These need many registers. A model without any gets a pass that leaves them out, and is faster.
 template <class Pdf>
 constexpr bool kIsLargePdf =
     std::is_same_v<Pdf, Bernstein> || std::is_same_v<Pdf, DoubleCrystalBall> ||
-    std::is_same_v<Pdf, Voigtian> || std::is_same_v<Pdf, Johnson> || std::is_same_v<Pdf, Tabulated>;
+    std::is_same_v<Pdf, Voigtian> || std::is_same_v<Pdf, Johnson> ||
+    std::is_same_v<Pdf, SmearedDecay> || std::is_same_v<Pdf, Tabulated>;
 
 constexpr int kTabulatedPdf = Pdfs::kCount - 2;  // A study can name all those before it.
 constexpr int kChannelPdf = Pdfs::kCount - 1;
+constexpr int kConditionalPdf =
+    Pdfs::kCount;  // It stands for one whose arguments follow the event.
 
 }  // namespace lockstep::kernels

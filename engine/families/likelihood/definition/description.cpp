@@ -5,6 +5,8 @@
 namespace lockstep::engine::likelihood {
 namespace {
 
+constexpr const char* kHistogramsKey = "histograms";  // Only a stored model has it.
+
 const Node& filled_map(const Node& root, std::string_view key, size_t max_count,
                        std::string_view example) {
   const Node& section = root.get(key);
@@ -217,7 +219,21 @@ Description Description::read(const Node& root) {
       formula.precisions[i] = 1 / kernels::square(constraint->sigma);
     }
   }
+  if (const Node* counts = root.find(kHistogramsKey)) {
+    description.fill_histograms(counts->json().get<std::vector<double>>());
+  }
   return description;
+}
+
+void Description::fill_histograms(std::span<const double> counts) {
+  Node& stored = sections.children.emplace_back(
+      Node::from_json(Json(std::vector(counts.begin(), counts.end())), ""));
+  stored.name = kHistogramsKey;
+  for (const ConditionHistogram& histogram : histograms) {
+    if (std::ssize(counts) < histogram.counts.count) refuse("the stored model is damaged.");
+    std::copy_n(counts.begin(), histogram.counts.count, formula.counts + histogram.counts.first);
+    counts = counts.subspan(histogram.counts.count);
+  }
 }
 
 Json Description::json() const {

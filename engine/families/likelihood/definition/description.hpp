@@ -49,6 +49,12 @@ struct Channel {
   Node cut;
 };
 
+// This is the PDF of a condition that the study gives none.
+struct ConditionHistogram {
+  int observable, channel;
+  kernels::SlotRange counts;
+};
+
 struct Description {
   std::vector<Node> observables;
   std::vector<Channel>
@@ -58,12 +64,15 @@ struct Description {
   std::vector<DerivedParameter> derived;
   Names species;  // Only an extended likelihood has any.
   std::vector<int> species_of_term, channel_of_species;
-  Names pdf_keys;  // Each PDF has this key in the study file.
+  Names pdf_keys;                              // Each PDF has this key in the study file.
+  std::vector<ConditionHistogram> histograms;  // They are flat until they are filled.
   kernels::Formula formula{};
 
   // Throws InputError, naming the place, unless the sections make a likelihood.
   static Description read(const Node& root);
-  // Returns the sections that it was read from.
+  // Sets the counts of all histograms, one after another.
+  void fill_histograms(std::span<const double> counts);
+  // Returns the sections that it was read from, and any such counts.
   Json json() const;
 
   bool is_extended() const { return !species.empty(); }
@@ -79,6 +88,9 @@ struct Description {
   int steps_of(int observable) const;
   // A model without channels counts as having one.
   int channel_count() const { return std::max(static_cast<int>(channels.size()), 1); }
+  int channel_of(std::span<const double> event) const {
+    return channels.empty() ? 0 : static_cast<int>(event[observables.size()]);
+  }
   int channel_of_term(int term) const {
     return channels.empty() ? 0 : channel_of_species[species_of_term[term]];
   }

@@ -44,6 +44,26 @@ bool Observed::is_inside(size_t index) const {
   return true;
 }
 
+std::vector<double> histograms_of(const Description& description, const Table& table,
+                                  std::span<const double> weights) {
+  const kernels::Formula& formula = description.formula;
+  const Observed observed(description, table);
+  std::vector<double> all;
+  for (const auto& [o, channel, range] : description.histograms) {
+    std::vector<double> counts(range.count);
+    for (size_t row = 0; row < weights.size(); ++row) {
+      const Event event = observed.row(row);
+      if (!observed.is_inside(row) || description.channel_of(event) != channel) continue;
+      counts[kernels::cell_at(
+          (event[o] - formula.low[o]) * (range.count / (formula.high[o] - formula.low[o])),
+          range.count)] += std::abs(weights[row]);
+    }
+    if (std::ranges::max(counts) == 0) std::ranges::fill(counts, 1);
+    all.insert(all.end(), counts.begin(), counts.end());
+  }
+  return all;
+}
+
 EventColumns::EventColumns(const kernels::Formula& formula, int events)
     : observables(formula.observables), count(events) {
   cells.reserve((observables + 1) * stride());

@@ -26,6 +26,11 @@ class Observed {
   std::vector<const Column*> columns_, cuts_;
 };
 
+// Returns what Description::fill_histograms takes. Negative weights count by their size, so that
+// every event has a density.
+std::vector<double> histograms_of(const Description& description, const Table& table,
+                                  std::span<const double> weights);
+
 // The cells are laid out as in kernels::LikelihoodEvents.
 struct EventColumns {
   int observables, count;

@@ -11,6 +11,7 @@ using kernels::ToySource;
 
 constexpr size_t kWorkPerEvent = 1024;  // It is in bytes, as in_parallel counts work.
 constexpr double kMaxToyEvents = 1e8;
+constexpr int kConditions = 256;  // A conditional PDF is averaged over so many quantiles.
 
 // The kernels' pass reads this as a batch of one event of weight 1.
 struct SingleEvent {
@@ -45,6 +46,16 @@ HostDensity::HostDensity(const Description& description, std::span<const double>
       tables_(std::make_shared<std::vector<double>>(formula_.table_size)) {
   kernels::SerialTeam team;
   set_density(team, formula_, point.data(), density_, tables_->data());
+  for (int t = 0; t < formula_.term_count; ++t) {
+    for (int o = 0; o < formula_.observables; ++o) {
+      const int index = formula_.terms[t].pdf(o);
+      if (!formula_.is_conditional(index)) continue;
+      const int of_condition = formula_.terms[t].pdf(formula_.conditions[index].observable);
+      if (!quantiles_.contains(of_condition)) {
+        quantiles_[of_condition] = quantiles_of(of_condition, 2 * kConditions);
+      }
+    }
+  }
 }
 
 double HostDensity::total() const {
@@ -73,34 +84,45 @@ std::vector<double> HostDensity::species_at(const Event& event) const {
 }
 
 double HostDensity::shape_of(int index, const Event& event) const {
-  const kernels::Term& term = formula_.terms[index];
-  double value = 1 / density_.integral_of(formula_, term);
-  for (int o = 0; o < formula_.observables; ++o) {
-    value *= pdf_value(formula_, density_, term.pdf(o), event[o]);
-  }
-  return value;
+  return term_shape(formula_, density_, index, event.data());
 }
 
-double HostDensity::fraction_in(int pdf, Extent range, bool includes_gaps) const {
-  std::array<double, kernels::kMaxArguments> arguments{};
-  gather_arguments(formula_, density_, formula_.pdfs[pdf], arguments.data());
-  const auto integrate =
-      includes_gaps ? kernels::integrate_with_gaps<double> : kernels::integrate<double>;
-  return integrate(formula_, density_, pdf, arguments.data(), range.low, range.high) /
-         density_.integrals[pdf];
+kernels::EventPdf HostDensity::pdf_given(int index, double condition) const {
+  Event event{};
+  event.fill(condition);
+  return {formula_, density_, index, event.data()};
+}
+
+// `level` runs from 0 to 1 over the range of any condition.
+kernels::EventPdf HostDensity::pdf_within_range(int index, double level) const {
+  const int condition = formula_.conditions[index].observable;
+  return pdf_given(index, std::lerp(formula_.low[condition], formula_.high[condition], level));
+}
+
+double HostDensity::fraction_in(int term, int observable, Extent range, bool includes_gaps) const {
+  const int index = formula_.terms[term].pdf(observable);
+  const auto given = [&](double condition) {
+    const kernels::EventPdf pdf = pdf_given(index, condition);
+    return includes_gaps ? pdf.fraction_with_gaps(range.low, range.high)
+                         : pdf.fraction_in(range.low, range.high);
+  };
+  if (!formula_.is_conditional(index)) return given(0);
+  const std::vector<double>& conditions =
+      quantiles_.at(formula_.terms[term].pdf(formula_.conditions[index].observable));
+  double sum = 0;
+  for (size_t k = 1; k < conditions.size(); k += 2) sum += given(conditions[k]);
+  return sum / kConditions;
 }
 
 double HostDensity::integral_in(int index, int observable, Extent range, bool includes_gaps) const {
-  const kernels::Term& term = formula_.terms[index];
-  return density_.weight_of(formula_, term) *
-         fraction_in(term.pdf(observable), range, includes_gaps);
+  return density_.weight_of(formula_, formula_.terms[index]) *
+         fraction_in(index, observable, range, includes_gaps);
 }
 
 double HostDensity::integral_with_gaps(int index) const {
-  const kernels::Term& term = formula_.terms[index];
-  double integral = density_.weight_of(formula_, term);
+  double integral = density_.weight_of(formula_, formula_.terms[index]);
   for (int o = 0; o < formula_.observables; ++o) {
-    integral *= fraction_in(term.pdf(o), {formula_.low[o], formula_.high[o]}, true);
+    integral *= fraction_in(index, o, {formula_.low[o], formula_.high[o]}, true);
   }
   return integral;
 }
@@ -131,26 +153,27 @@ std::string HostDensity::density_error() const {
   for (int index = 0; index < formula_.pdf_count; ++index) {
     const kernels::Support support = formula_.support(index, density_.tables);
     const std::string& key = description_.pdf_keys[index];
-    for (int i = 0; i <= kTestPoints; ++i) {
-      const double x = std::lerp(support.low, support.high, static_cast<double>(i) / kTestPoints);
-      if (pdf_value(formula_, density_, index, x) < 0 || has_negative_mass(support, x)) {
-        return fmt::format("the PDF {} is negative at {:.6g}", key, x);
-      }
-    }
     if (const double integral = density_.integrals[index];
         !(integral > 0) || std::isinf(integral)) {
       return fmt::format("the PDF {} has the integral {:.3g} over its range", key, integral);
     }
+    for (int i = 0; i <= kTestPoints; ++i) {
+      const double x = std::lerp(support.low, support.high, static_cast<double>(i) / kTestPoints);
+      const kernels::EventPdf pdf = pdf_within_range(index, std::fmod((i + 1) * M_SQRT2, 1));
+      if (pdf.at(x) < 0 || has_negative_mass(support, x)) {
+        return fmt::format("the PDF {} is negative at {:.6g}", key, x);
+      }
+    }
   }
   if (!(total() > 0)) return fmt::format("the yields sum to {:.6g}", total());
   const auto source = std::make_unique<ToySource>();
+  source->density = density_;
   find_knots(*source);
   for (int t = 0; t < formula_.term_count; ++t) {
     for (int k = 0; k <= ToySource::kSteps && density_.coefficients[t] < 0; ++k) {
       Event event{};
-      for (int o = 0; o < formula_.observables; ++o) {
-        event[o] = source->knots[formula_.terms[t].pdf(o)][k];
-      }
+      event.fill(std::clamp(1.0 * k / ToySource::kSteps, 1e-9, 1 - 1e-9));
+      levels_to_event(formula_, *source, t, event.data());
       if (at(event) < 0) return "a negative yield or fraction makes the density negative in places";
     }
   }
@@ -211,17 +234,20 @@ Matrix HostDensity::squared_scores(const EventColumns& events) const {
   return sum;
 }
 
+std::vector<double> HostDensity::quantiles_of(int index, int steps) const {
+  const kernels::Support support = formula_.support(index, density_.tables);
+  const kernels::EventPdf pdf = pdf_within_range(index, 0.5);
+  std::vector<double> quantiles(steps + 1, support.high);
+  quantiles[0] = support.low;
+  for (int k = 1; k < steps; ++k) {
+    quantiles[k] = pdf.invert(1.0 / steps, quantiles[k - 1], support.high, quantiles[k - 1]);
+  }
+  return quantiles;
+}
+
 void HostDensity::find_knots(ToySource& source) const {
   for (int index = 0; index < formula_.pdf_count; ++index) {
-    const double low = formula_.low[formula_.pdfs[index].observable];
-    const double high = formula_.high[formula_.pdfs[index].observable];
-    double* knots = source.knots[index];
-    knots[0] = low;
-    knots[ToySource::kSteps] = high;
-    for (int k = 1; k < ToySource::kSteps; ++k) {
-      knots[k] = invert_pdf(formula_, density_, index, 1.0 / ToySource::kSteps, knots[k - 1], high,
-                            knots[k - 1]);
-    }
+    std::ranges::copy(quantiles_of(index, ToySource::kSteps), source.knots[index]);
   }
 }
 
@@ -278,10 +304,9 @@ EventColumns HostDensity::expected_events(double scale) const {
     for (int i = 0; i < each; ++i) {
       Event event{};
       for (int o = 0; o < formula_.observables; ++o) {
-        const double level =
-            std::fmod((i + 0.5) * (o == 0 ? 1.0 / each : std::sqrt(kPrimes.at(o))), 1);
-        event[o] = pdf_quantile(formula_, *from, formula_.terms[term].pdf(o), level);
+        event[o] = std::fmod((i + 0.5) * (o == 0 ? 1.0 / each : std::sqrt(kPrimes.at(o))), 1);
       }
+      levels_to_event(formula_, *from, static_cast<int>(term), event.data());
       double points = 0;
       for (int t = 0; t < formula_.term_count; ++t) points += each * shape_of(t, event);
       events.set(static_cast<int>(term) * each + i, event,

@@ -1,6 +1,7 @@
 // A HostDensity evaluates a likelihood's density at one point, an event at a time on the host.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "engine/families/likelihood/definition/events.hpp"
@@ -46,7 +47,11 @@ class HostDensity {
  private:
   // Returns a term's density, normalised to 1.
   double shape_of(int index, const Event& event) const;
-  double fraction_in(int pdf, Extent range, bool includes_gaps) const;
+  kernels::EventPdf pdf_given(int index, double condition) const;
+  kernels::EventPdf pdf_within_range(int index, double level) const;
+  double fraction_in(int term, int observable, Extent range, bool includes_gaps) const;
+  // Returns a PDF's quantiles at even steps from 0 to 1.
+  std::vector<double> quantiles_of(int index, int steps) const;
   EventColumns expected_in_bins(double scale) const;
   void find_knots(kernels::ToySource& source) const;
 
@@ -54,6 +59,7 @@ class HostDensity {
   const kernels::Formula& formula_;
   std::shared_ptr<std::vector<double>> tables_;
   kernels::Density density_{};
+  std::map<int, std::vector<double>> quantiles_;  // These belong to the PDFs of conditions.
 };
 
 // Returns the number of events in toy `index`.

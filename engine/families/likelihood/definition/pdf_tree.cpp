@@ -1,5 +1,6 @@
 // This file reads nested sums and products of PDFs, and multiplies them out.
 #include <bitset>
+#include <map>
 
 #include "engine/families/likelihood/definition/shapes.hpp"
 
@@ -31,7 +32,7 @@ class TreeReader {
       root.fail("give species, each with a yield and a pdf, or for a plain likelihood one pdf.");
     }
     if (pdf != nullptr) {
-      finish(read_whole(*pdf));
+      finish(complete(*pdf, read_pdf(*pdf), 0));
     } else {
       finish(
           read_species(species != nullptr ? std::span(&root, 1) : std::span(channels->children)));
@@ -79,10 +80,20 @@ class TreeReader {
       std::ranges::copy(resolution->arguments, std::back_inserter(arguments_));
     }
     require_capacity(owner, arguments_.size() + weights_.size(), kernels::kMaxSlots, "arguments");
-    Expansion added = add_pdf(owner, {plan.cells > 0 ? kernels::kTabulatedPdf : shape.shape.pdf,
+    const int kind = plan.cells > 0 ? kernels::kTabulatedPdf : shape.shape.pdf;
+    Expansion added = add_pdf(owner, {shape.condition ? kernels::kConditionalPdf : kind,
                                       shape.observable,
                                       {first, static_cast<int>(arguments_.size()) - first}});
     formula_.tables[formula_.pdf_count - 1] = plan;
+    if (shape.condition) {
+      formula_.conditions[formula_.pdf_count - 1] = *shape.condition;
+      formula_.has_large_pdfs = true;
+      conditions_.set(shape.condition->observable);
+      if (followers_.set(shape.observable); (followers_ & conditions_).any()) {
+        owner.fail("{} follows another observable, so no PDF can follow it in turn.",
+                   names_in(followers_ & conditions_));
+      }
+    }
     return added;
   }
 
@@ -206,8 +217,19 @@ class TreeReader {
     return add_shape(shapes_.read(named), nullptr, named);
   }
 
-  Expansion read_whole(const Node& node) {
-    Expansion whole = read_pdf(node);
+  // An observable that is only a condition takes the histogram of the channel's events. That is
+  // the same factor in every term, and so changes no estimate.
+  Expansion complete(const Node& node, Expansion whole, int channel) {
+    for (int o = 0; o < std::ssize(description_.observables); ++o) {
+      if (whole.observables[o] || !conditions_[o]) continue;
+      const auto [histogram, is_new] = histograms_.try_emplace({o, channel});
+      if (is_new) {
+        histogram->second =
+            add_shape(shapes_.add_histogram(node, o, channel), nullptr, node).terms.front().pdfs;
+      }
+      for (Term& term : whole.terms) term.pdfs |= histogram->second;
+      whole.observables.set(o);
+    }
     if (whole.observables.count() < description_.observables.size()) {
       node.fail("this has no PDF of {}. Take a product with one, which may be uniform.",
                 names_in(~whole.observables));
@@ -235,9 +257,12 @@ class TreeReader {
       }
     }
     formula_.yields = add_uses(weights_, yields, Role::kAny);
+    std::vector<Expansion> parts;
+    parts.reserve(pdfs.size());
+    for (const Node* pdf : pdfs) parts.push_back(read_pdf(*pdf));
     Expansion sum;
     for (int i = 0; i < formula_.yields.count; ++i) {
-      Expansion species = read_whole(*pdfs[i]);
+      Expansion species = complete(*pdfs[i], parts[i], description_.channel_of_species[i]);
       for (Term& term : species.terms) term.pdfs |= channels[description_.channel_of_species[i]];
       append(*pdfs[i], species, {{formula_.yields.first + i, 1}, false}, sum);
       description_.species_of_term.resize(sum.terms.size(), i);
@@ -264,6 +289,9 @@ class TreeReader {
   ValueReader values_;
   ShapeReader shapes_;
   std::vector<int> arguments_, weights_;  // They hold the index of each use's value.
+  // Some PDF follows each of the conditions, and each of the followers has such a PDF.
+  std::bitset<kernels::kMaxObservables> conditions_, followers_;
+  std::map<std::pair<int, int>, uint64_t> histograms_;  // [observable, channel], as Term::pdfs
 };
 
 }  // namespace

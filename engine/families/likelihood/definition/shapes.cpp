@@ -71,20 +71,63 @@ GivenShape ShapeReader::read(const Node& node) {
 }
 
 void ShapeReader::read_arguments(const PdfDeclaration& declaration, GivenShape& given) {
-  for (const auto& [name, is_positive, is_list, is_width] : declaration.arguments) {
-    const Node& node = given.node.get(name);
-    for (const Node& use : is_list ? node.items() : std::vector{node}) {
-      given.arguments.push_back(
-          values_.value_of(use, is_positive ? ValueRole::kPositive : ValueRole::kAny));
+  std::vector<std::pair<Node, const PdfArgument*>> uses;
+  for (const PdfArgument& argument : declaration.arguments) {
+    const Node& node = given.node.get(argument.name);
+    for (const Node& use : argument.is_list ? node.items() : std::vector{node}) {
+      find_condition(uses.emplace_back(use, &argument).first, given);
     }
-    for (FitParameter& parameter : description_.parameters) {
-      parameter.is_width |= is_width && parameter.name() == node.text;
-    }
-    if (given.arguments.size() > kernels::kMaxArguments) {
-      node.fail("there are {}, and the maximum is {}.", given.arguments.size(),
-                kernels::kMaxArguments);
+    if (uses.size() > kernels::kMaxArguments) {
+      node.fail("there are {}, and the maximum is {}.", uses.size(), kernels::kMaxArguments);
     }
   }
+  for (const auto& [use, argument] : uses) read_argument(use, *argument, given);
+}
+
+void ShapeReader::find_condition(const Node& use, GivenShape& given) {
+  for (const int observable : values_.observables_in(use)) {
+    if (observable == given.observable) {
+      use.fail("an argument cannot follow the PDF's own x. Write that shape as a formula.");
+    }
+    if (given.condition && given.condition->observable != observable) {
+      use.fail("a PDF can follow one other observable, and this one follows {} already.",
+               description_.observables[given.condition->observable].name);
+    }
+    if (description_.bins[given.observable] > 0) {
+      use.fail(
+          "a PDF that follows another observable needs unbinned events. Remove the bins of {}.",
+          description_.observables[given.observable].name);
+    }
+    given.condition = kernels::Condition{observable, given.shape.pdf};
+  }
+}
+
+void ShapeReader::read_argument(const Node& use, const PdfArgument& argument, GivenShape& given) {
+  const size_t earlier = given.arguments.size();
+  kernels::SlotRange steps{static_cast<int>(earlier), 0};
+  if (given.condition && !values_.observables_in(use).empty()) {
+    steps = values_.read_expression(use, description_.observables[given.condition->observable].name,
+                                    given.arguments);
+  } else {
+    given.arguments.push_back(
+        values_.value_of(use, argument.is_positive ? ValueRole::kPositive : ValueRole::kAny));
+  }
+  require_capacity(use, given.arguments.size(), kernels::kMaxArguments, "parameters in one PDF");
+  if (given.condition) given.condition->steps[given.condition->arguments++] = steps;
+  for (const int value : std::span(given.arguments).subspan(earlier)) {
+    if (value < std::ssize(description_.parameters)) {
+      description_.parameters[value].is_width |= argument.is_width;
+    }
+  }
+}
+
+GivenShape ShapeReader::add_histogram(const Node& node, int observable, int channel) {
+  constexpr int kBins = 100;
+  require_capacity(node, counts_ + kBins, kernels::kMaxCounts, "bins in its templates");
+  const kernels::SlotRange counts{std::exchange(counts_, counts_ + kBins), kBins};
+  std::fill_n(description_.formula.counts + counts.first, kBins, 1);
+  description_.histograms.push_back({observable, channel, counts});
+  return {node, observable, {ShapeKind::kTemplate, kernels::kTabulatedPdf, 0, counts}};
 }
 
 // The study's reader has turned a template's file into counts.
@@ -120,6 +163,11 @@ kernels::TablePlan ShapeReader::plan_of(const GivenShape& shape, const GivenShap
                           .cells = description_.bins[shape.observable],
                           .parts = 1};
   if (resolution != nullptr) {
+    if (shape.condition || resolution->condition) {
+      owner.fail(
+          "a convolution cannot follow another observable. A gaussian, voigtian or smeared_decay "
+          "can, as can every other PDF with a name.");
+    }
     if (resolution->observable != shape.observable) {
       resolution->node.fail("a resolution must have the x of the PDF that it smears.");
     }

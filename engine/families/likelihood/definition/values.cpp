@@ -122,6 +122,20 @@ kernels::SlotRange ValueReader::read_expression(const Node& use, const std::stri
   return {first, shape_steps_ - first};
 }
 
+std::vector<int> ValueReader::observables_in(const Node& use) {
+  if (parse_number(use.scalar())) return {};
+  const size_t parameters = names_.size();
+  std::ranges::copy(description_.observable_names(), std::back_inserter(names_));
+  std::vector<int> found;
+  for (const expressions::Step& step : parse(use)) {
+    if (step.kind == expressions::Step::Kind::kColumn && step.position >= parameters) {
+      found.push_back(static_cast<int>(step.position - parameters));
+    }
+  }
+  names_.resize(parameters);
+  return found;
+}
+
 std::vector<expressions::Step> ValueReader::parse(const Node& use) const {
   const std::string& text = use.scalar();
   try {
@@ -146,6 +160,11 @@ expressions::Step ValueReader::step_of(const std::string& name) const {
 }
 
 std::string ValueReader::explain_absence(const std::string& name) const {
+  if (contains(description_.observable_names(), name)) {
+    return fmt::format(
+        "{} is an observable, which only the arguments of a PDF with a name can follow.",
+        quote(name));
+  }
   return fmt::format("{} is not declared under parameters. {}", quote(name), suggest(name, names_));
 }
 

@@ -25,6 +25,8 @@ class ValueReader final : private expressions::Scope {
   // formula's. `arguments` gets the values of the parameters in it.
   kernels::SlotRange read_expression(const Node& use, const std::string& observable,
                                      std::vector<int>& arguments);
+  // Returns the observables that an argument reads.
+  std::vector<int> observables_in(const Node& use);
   // Reads the formulas that the model does not use, and whose values are only reported.
   void read_unused_formulas();
 

@@ -92,6 +92,48 @@ void add_sweight_matrix(const Description& description, const HostDensity& densi
   }
 }
 
+// Species that share a condition's histogram must have the same share of the events at each value
+// of it, or the fit is biased (Punzi, 2003). This is the score test of a trend in that share.
+void check_shared_histogram(const Description& description, const ConditionHistogram& histogram,
+                            const HostDensity& density, const EventColumns& events, Json& result) {
+  constexpr double kMaxPull = 4;
+  std::vector<int> rows;
+  double weight = 0;
+  double mean = 0;
+  for (int row = 0; row < events.count; ++row) {
+    if (description.channel_of(events.event(row)) != histogram.channel) continue;
+    rows.push_back(row);
+    weight += events.weight(row);
+    mean += events.weight(row) * events.event(row)[histogram.observable];
+  }
+  for (int t = 0; t < description.formula.term_count && !rows.empty(); ++t) {
+    if (description.channel_of_term(t) != histogram.channel) continue;
+    Point shares;
+    double typical = 0;
+    for (const int row : rows) {
+      shares.push_back(density.term(t, events.event(row)) / density.at(events.event(row)));
+      typical += events.weight(row) * shares.back() / weight;
+    }
+    double score = 0;
+    double variance = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const double term = events.weight(rows[i]) * (shares[i] - typical) *
+                          (events.event(rows[i])[histogram.observable] - mean / weight);
+      score += term;
+      variance += term * term;
+    }
+    if (std::ranges::max(shares) - std::ranges::min(shares) < 1e-6 ||
+        !(std::abs(score) > kMaxPull * std::sqrt(variance))) {
+      continue;
+    }
+    result["warnings"].push_back(fmt::format(
+        "The parts of the model differ in their distribution of {}, which biases the fit. Give "
+        "each its own PDF of it, in a product.",
+        description.observables[histogram.observable].name));
+    return;
+  }
+}
+
 }  // namespace
 
 void add_derived_estimates(const Description& description, const Point& point,
@@ -112,6 +154,9 @@ void add_checks_on_events(const Fitter& fitter, const Point& point, Json& result
   const HostDensity density(fitter.description(), point);
   const EventColumns events = fitter.fetch_columns(fitter.data());
   add_goodness(fitter, density, events, result);
+  for (const ConditionHistogram& histogram : fitter.description().histograms) {
+    check_shared_histogram(fitter.description(), histogram, density, events, result);
+  }
   if (fitter.description().species.size() > 1) {
     add_sweight_matrix(fitter.description(), density, events, result);
   }

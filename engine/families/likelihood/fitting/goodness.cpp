@@ -75,9 +75,7 @@ std::vector<Goodness> goodness_of_fit(const Description& description, const Host
     std::vector<double> squares(test.bins);
     for (int row = 0; row < events.count; ++row) {
       const Event event = events.event(row);
-      if (!description.channels.empty() && static_cast<int>(event[observables]) != test.channel) {
-        continue;
-      }
+      if (description.channel_of(event) != test.channel) continue;
       const auto bin =
           std::upper_bound(edges.begin(), edges.end() - 1, event[test.observable]) - edges.begin();
       sums[bin] += events.weight(row);

@@ -8,6 +8,15 @@
 
 namespace lockstep::kernels {
 
+constexpr int kLaneBytes = sizeof(double);
+template <class L>
+constexpr int kLanes = sizeof(L) / kLaneBytes;
+
+template <class L>
+LOCKSTEP_PORTABLE double& lane(L& lanes, int i) {
+  return reinterpret_cast<double*>(&lanes)[i];
+}
+
 // `position` counts cells from the lower end.
 LOCKSTEP_PORTABLE int cell_at(double position, int cells) {
   return static_cast<int>(lesser(greater(position, 0.0), cells - 1.0));
@@ -70,15 +79,6 @@ struct Tabulated {
              quadratic * (above + below - 2 * masses[middle]);
     }
   };
-
-  static constexpr int kLaneBytes = sizeof(double);
-  template <class L>
-  static constexpr int kLanes = sizeof(L) / kLaneBytes;
-
-  template <class L>
-  LOCKSTEP_PORTABLE static double& lane(L& lanes, int i) {
-    return reinterpret_cast<double*>(&lanes)[i];
-  }
 
   LOCKSTEP_PORTABLE int reach() const { return support.is_smooth ? 1 : 0; }
   LOCKSTEP_PORTABLE int middle_for(int cell) const {

@@ -47,6 +47,15 @@ struct Voigtian {
     return unit * (primitive(to) - primitive(from));
   }
 
+  // Returns exp(y^2) erfc(y) for y >= 0, which is w(i y).
+  template <class T>
+  LOCKSTEP_PORTABLE static T scaled_erfc(T y) {
+    const T over = 1 / (kScale + y);
+    return (2 * polynomial<false>(Complex<T>{2 * kScale * over - 1, T{}}).real * over +
+            M_2_SQRTPI / 2) *
+           over;
+  }
+
  private:
   static constexpr int kTerms = 32;
   static constexpr double kScale = 4.756828460010884;  // This is s, the root of kTerms / sqrt 2.

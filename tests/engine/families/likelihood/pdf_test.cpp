@@ -40,6 +40,10 @@ double voigtian(double x, const Point& a) {
   return sum;
 }
 
+double smeared_decay(double x, const Point& a) {
+  return std::exp((a[1] - x) / a[0]) * std::erfc((a[2] / a[0] - (x - a[1]) / a[2]) / std::sqrt(2));
+}
+
 double bernstein(double x, const Point& a) {
   Point points = a;  // This is de Casteljau's construction.
   for (; points.size() > 1; points.pop_back()) {
@@ -105,6 +109,7 @@ std::map<std::string, PdfCase> pdf_cases() {
         },
         {{0.5}, {0.2, -0.3, 0.1, 0.05, 0.04, -0.03, 0.02, 0.02, 0.01, -0.01}}}},
       {"decay", {[](double x, const Point& a) { return std::exp(-x / a[0]); }, {{0.7}, {500}}}},
+      {"smeared_decay", {smeared_decay, {{0.7, 1.8, 0.3}, {0.1, 2.5, 0.6}, {3, -1, 0.2}}}},
       {"uniform", {[](double /*x*/, const Point& /*a*/) { return 1.0; }, {{}}}}};
 }
 
@@ -236,6 +241,30 @@ TEST_P(PdfKernels, NestedSumsAndProductsShareParametersOverSeveralParts) {
     const double of_y = 0.2 * 0.6 * std::exp(0.6 * ys[e]) / std::expm1(1.2) + 0.8 / 2;
     expected -=
         std::log(0.3 * of_x * of_y + 0.35 * std::exp(-xs[e]) / (std::exp(-1) - std::exp(-4)));
+  }
+  EXPECT_NEAR(nll_with_checked_gradient(study, unlabelled({xs, ys})), expected, 1e-8);
+}
+
+TEST_P(PdfKernels, AConditionalPdfIsNormalisedForEachEvent) {
+  const Json study = json_of(R"x({
+      'observables': {'x': {'ranges': [[1, 2], [2.2, 4]]}, 'y': {'min': 0.1, 'max': 0.9}},
+      'parameters': {'f': {'value': 0.6}, 'm': {'value': 1.5}, 's': {'value': 1.2}, 't': {'value': 0.8}},
+      'pdf': {'product': [{'exponential': {'x': 'y', 'slope': '-s'}}, {'sum': {'fractions': 'f', 'pdfs': [
+        {'smeared_decay': {'x': 'x', 'lifetime': 't', 'mean': 'm', 'sigma': 'hypot(0.1, s * y)'}},
+        {'gaussian': {'x': 'x', 'mean': '2 * m + t * y', 'sigma': 'y'}}]}}]}})x");
+  const std::vector<double> xs = uniform_values(40, 2.2, kTo);
+  const std::vector<double> ys = uniform_values(40, 0.1, 0.9, 1);
+  double expected = 0;
+  for (size_t e = 0; e < xs.size(); ++e) {
+    const double y = ys[e];
+    const auto normalised = [&](const std::function<double(double)>& shape) {
+      return shape(xs[e]) / (simpson(shape, 1, 2) + simpson(shape, 2.2, 4));
+    };
+    const double of_x = 0.6 * normalised([&](double x) {
+                          return smeared_decay(x, {0.8, 1.5, std::hypot(0.1, 1.2 * y)});
+                        }) +
+                        0.4 * normalised([&](double x) { return bell((x - 3 - 0.8 * y) / y); });
+    expected -= std::log(of_x * 1.2 * std::exp(-1.2 * y) / (std::exp(-0.12) - std::exp(-1.08)));
   }
   EXPECT_NEAR(nll_with_checked_gradient(study, unlabelled({xs, ys})), expected, 1e-8);
 }
