@@ -14,7 +14,7 @@ find_package(LibArchive 3.4 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(simdjson REQUIRED)
-find_package(SQLite3 3.35 REQUIRED)
+find_package(SQLite3 3.34 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/random/sobol.hpp REQUIRED) # Only its headers are needed.

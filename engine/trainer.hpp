@@ -54,10 +54,34 @@ class Population {
   virtual std::unique_ptr<Model> model(size_t index) const = 0;
 };
 
+// This asks another device for a range of work: the sums over some parts of the events, or the fits
+// of some toys.
+struct RangeRequest {
+  enum class Kind { kSums, kToys };
+
+  Kind kind = Kind::kSums;
+  int first = 0;
+  int end = 0;
+  Bytes point;  // The work is done at this point, which only the family can read.
+};
+
+// These are other devices that have the same trainer and events.
+class RangeWorkers {
+ public:
+  virtual ~RangeWorkers() = default;
+
+  virtual size_t count() const = 0;
+  // The request goes to that worker's DataParallel::sum_parts or FinalFitter::fit_toys. Its reply
+  // must be received.
+  virtual void request(size_t worker, RangeRequest request) = 0;
+  virtual std::vector<double> receive(size_t worker) = 0;
+};
+
 struct FinalFitInput {
   std::shared_ptr<const Model> best_model;
-  std::vector<Metrics> trials;  // Under reads_all_trials, every complete trial is here.
-  double seconds_late = 0;      // The search has passed its time by so much.
+  std::vector<Metrics> trials;      // Under reads_all_trials, every complete trial is here.
+  double seconds_late = 0;          // The search has passed its time by so much.
+  RangeWorkers* workers = nullptr;  // If there are any, they may take some of the toys.
 };
 
 // A trainer has this optional interface if its family has a final fit.
@@ -68,24 +92,8 @@ class FinalFitter {
   // Returns a population of one. The candidate has the best trial's configuration.
   virtual std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                                      const FinalFitInput& input) = 0;
-};
-
-// The events are cut into parts. This asks for the sums over a range of parts.
-struct SumRequest {
-  int first_part = 0;
-  int end_part = 0;
-  Bytes point;  // The sums are taken at this point, which only the family can read.
-};
-
-// These are other processes that have the same trainer and events.
-class SumWorkers {
- public:
-  virtual ~SumWorkers() = default;
-
-  virtual size_t count() const = 0;
-  // The request goes to that worker's DataParallel::sum_parts. Its reply must be received.
-  virtual void request(size_t worker, SumRequest request) = 0;
-  virtual std::vector<double> receive(size_t worker) = 0;
+  // Answers the request of a final fit on another device. A family without toys makes none.
+  virtual std::vector<double> fit_toys(const RangeRequest& /*request*/) { return {}; }
 };
 
 // A trainer has this optional interface if processes can share its sums over the events.
@@ -94,9 +102,9 @@ class DataParallel {
   virtual ~DataParallel() = default;
 
   // The workers take some of the parts from now on, and must outlive it. No result changes.
-  virtual void distribute(SumWorkers& workers) = 0;
+  virtual void distribute(RangeWorkers& workers) = 0;
   // Returns the sums as [part][sum].
-  virtual std::vector<double> sum_parts(const SumRequest& request) = 0;
+  virtual std::vector<double> sum_parts(const RangeRequest& request) = 0;
 };
 
 struct KernelChoice {

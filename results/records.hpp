@@ -39,6 +39,8 @@ constexpr const char* kTrainingFraction = "training_share";
 constexpr const char* kOutOfRange = "out_of_range";
 // This metric marks a trial that a time budget stopped before any trial had ended.
 constexpr const char* kCutShort = "cut_short";
+// In a merged study, this metric is the seed of the study that the trial came from.
+constexpr const char* kOwnSeed = "seed";
 
 search::Outcome outcome_of(const Trial& trial, const engine::Objectives& objectives);
 

@@ -1,6 +1,24 @@
 #include "search/controller.hpp"
 
 namespace lockstep::search {
+namespace {
+
+class NoProposals final : public Controller {
+ public:
+  std::vector<Proposal> ask(int /*count*/) override { return {}; }
+  void tell(std::span<const Outcome> /*generation*/) override {}
+};
+
+}  // namespace
+
+const Method& merged_method() {
+  const auto make = [](const Space&, const SearchSettings&) -> std::unique_ptr<Controller> {
+    return std::make_unique<NoProposals>();
+  };
+  static const Method method{
+      .name = "merged", .default_population = 1, .make = make, .is_exhaustive = true};
+  return method;
+}
 
 const std::vector<Method>& methods() {
   static const std::vector<Method> all{

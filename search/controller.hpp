@@ -23,6 +23,9 @@ class Controller {
   virtual std::vector<Proposal> ask(int count) = 0;
   // Takes one whole generation, in the order of its trials.
   virtual void tell(std::span<const Outcome> generation) = 0;
+  // If it does not, a generation can be told before it has trained, and the next proposed
+  // meanwhile.
+  virtual bool reads_scores() const { return true; }
 };
 
 // pruning/bracket.hpp describes these.
@@ -57,6 +60,8 @@ struct Method {
 constexpr const char* kDefaultMethod = "tpe";
 
 const std::vector<Method>& methods();
+// This one proposes nothing. A study has it if its trials come from others.
+const Method& merged_method();
 
 std::unique_ptr<Controller> make_grid(const Space& space, const SearchSettings& settings);
 std::unique_ptr<Controller> make_random(const Space& space, const SearchSettings& settings);

@@ -27,6 +27,8 @@ class GrowingController final : public Controller {
     ++generation_;
   }
 
+  bool reads_scores() const override { return inner_->reads_scores(); }
+
  private:
   void rescale(Config& config, bool grows) const {
     for (const GrowingParameter& parameter : growth_) {

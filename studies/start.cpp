@@ -76,6 +76,17 @@ bool is_sooner_on_cpu(const Study& study, size_t threads) {
   return cpu_rate > 0 && cpu_rate >= gpu_rate * (1 - kSecondsToOpenGpu / cpu_seconds);
 }
 
+std::vector<OtherDevice> other_devices_of(const engine::DeviceChoice& choice,
+                                          const kernels::Device& first) {
+  if (choice.name == "auto" && !first.is_gpu()) return {};
+  std::vector<OtherDevice> others;
+  for (const engine::DeviceChoice& one : engine::list_devices(choice)) {
+    others.push_back({one.name, [one] { return engine::open_device(one, {}); }});
+  }
+  others.erase(others.begin());
+  return others;
+}
+
 // Opening a GPU takes long, so the events are read meanwhile, unless they are so few that the study
 // may not need it. The device opens on this thread, since CUDA selects a GPU for each thread.
 StartedStudy start_study(Node root, const std::string& default_name, const ResumeState& earlier,
@@ -83,7 +94,7 @@ StartedStudy start_study(Node root, const std::string& default_name, const Resum
   constexpr std::chrono::milliseconds kQuickRead{20};
   limit_host_threads(choice.threads);
   earlier.set_edition(root);
-  choice = earlier.device_for(choice);
+  const engine::DeviceChoice given = std::exchange(choice, earlier.device_for(choice));
   StartedStudy started;
   Background reader(profile, Phase::kReading);
   reader.post([&] { started.study = read_study(root, default_name, warn); });
@@ -97,6 +108,16 @@ StartedStudy start_study(Node root, const std::string& default_name, const Resum
     started.device.reset();
   }
   if (!started.device) started.device = engine::open_device(choice, warn);
+  Study& study = started.study;
+  study.other_devices = other_devices_of(given, *started.device);
+  if (given.name == "auto") {
+    // A further GPU helps only if a generation has candidates for it.
+    const double trials = std::min({study.space_size(), 1.0 * study.search.population,
+                                    static_cast<double>(study.budget.trials.value_or(INT64_MAX))});
+    const auto filled =
+        static_cast<size_t>(trials * study.scored_folds - 1) / started.device->parallelism();
+    study.other_devices.resize(std::min(study.other_devices.size(), filled));
+  }
   return started;
 }
 

@@ -10,8 +10,9 @@ namespace lockstep::studies {
 // A resumed study keeps its stored edition and kind of device, so that its trials go on as before.
 struct ResumeState {
   engine::Edition edition = engine::kLatestEdition;
-  std::string device;      // This is Trainer::description(), or empty for a new study.
-  std::string definition;  // This is the stored study's, as JSON.
+  std::string device;         // This is Trainer::description(), or empty for a new study.
+  std::string definition;     // This is the stored study's, as JSON.
+  std::string planned_study;  // Under `tune`, rank 0 gives the other ranks this study file.
 
   // A study counts as new if it has no trials, or if the database does not exist.
   static ResumeState of(const std::filesystem::path& database, const std::string& name);
@@ -28,6 +29,10 @@ struct ResumeState {
 // A GPU takes time to open, and is no faster than a CPU for a few small candidates. The answer
 // follows from the study and the number of threads alone, so a resumed run gets the same.
 bool is_sooner_on_cpu(const Study& study, size_t threads);
+
+// Returns the devices of a choice, but for the first, which is open.
+std::vector<OtherDevice> other_devices_of(const engine::DeviceChoice& choice,
+                                          const kernels::Device& first);
 
 struct StartedStudy {
   std::unique_ptr<kernels::Device> device;  // Only the calling thread may use it.

@@ -22,6 +22,11 @@ struct FinalSettings {
   bool is_implicit = false;  // This is set if a split by time implies the section.
 };
 
+struct OtherDevice {
+  std::string name;
+  std::function<std::unique_ptr<kernels::Device>()> open;
+};
+
 struct Study {
   std::string name;
   std::shared_ptr<const engine::Family> family;
@@ -50,8 +55,10 @@ struct Study {
   int64_t keep_models = 10;
   double checkpoint_seconds = 30;
   std::optional<FinalSettings> final;
+  std::vector<OtherDevice> other_devices;  // These share its trials with the device that runs it.
 
   const engine::FamilySpec& spec() const { return family->spec(); }
+  uint64_t split_seed() const { return data.split.seed.value_or(search.seed); }
   const engine::MetricInfo& objective() const { return objectives.front(); }
   // Returns those that the study file names.
   const engine::Objectives& named_objectives() const {

@@ -9,6 +9,8 @@ GpuQuery query_gpus() {
   return {0, "this lockstep was built without the CUDA toolkit", has_gpu_device_file()};
 }
 
+GpuIdentity identify_gpu(int /*index*/) { return {}; }
+
 std::unique_ptr<Device> make_cuda_device(int /*index*/, int /*threads*/,
                                          const GpuLimits& /*limits*/) {
   throw std::runtime_error(query_gpus().why_none);

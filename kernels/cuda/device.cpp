@@ -93,6 +93,11 @@ GpuQuery query_gpus() {
   return {count, count == 0 ? "no GPU was found" : ""};
 }
 
+GpuIdentity identify_gpu(int index) {
+  const cudaDeviceProp& gpu = properties_of_gpu(index);
+  return {gpu.name, {std::begin(gpu.uuid.bytes), std::end(gpu.uuid.bytes)}, gpu.totalGlobalMem};
+}
+
 std::unique_ptr<Device> make_cuda_device(int index, int threads, const GpuLimits& limits) {
   // A display's watchdog ends a launch after two seconds or more, and the screen waits meanwhile.
   constexpr double kSecondsUnderWatchdog = 0.1;

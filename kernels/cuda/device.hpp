@@ -15,6 +15,14 @@ struct GpuQuery {
 
 GpuQuery query_gpus();
 
+struct GpuIdentity {
+  std::string name, uuid;
+  size_t memory = 0;
+};
+
+// The index must be below the count of GPUs.
+GpuIdentity identify_gpu(int index);
+
 // Returns whether NVIDIA's kernel module has made a device file for this machine's GPUs.
 inline bool has_gpu_device_file() { return access("/dev/nvidiactl", F_OK) == 0; }
 

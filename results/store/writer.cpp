@@ -7,6 +7,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "base/system/parallel.hpp"
 #include "base/version.hpp"
 #include "results/store/database/blob_parts.hpp"
 
@@ -14,6 +15,7 @@ namespace lockstep::results {
 namespace {
 
 constexpr size_t kRowsPerPart = 1 << 20;  // SQLite limits the size of a blob.
+constexpr size_t kWorkPerTrial = 4096;    // The unit is that of in_parallel.
 
 // A generation that is trained again keeps its earlier trials until it ends.
 constexpr std::string_view kInsertTrial =
@@ -66,12 +68,14 @@ StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
                          const std::string& device, std::span<const RowFold> row_folds)
     : db_(db) {
   sqlite::Transaction transaction(db_);
-  study_id_ = db_.integer(
-      "INSERT INTO studies (name, definition, identity, events, objectives) "
-      "VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE SET "
-      "definition = ?2, identity = ?3, events = ?4, objectives = ?5 RETURNING id",
-      study.name, study.definition, study.identity, study.events,
-      objectives_json(study.objectives));
+  db_.query(
+         "INSERT INTO studies (name, definition, identity, events, objectives) "
+         "VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE SET "
+         "definition = ?2, identity = ?3, events = ?4, objectives = ?5",
+         study.name, study.definition, study.identity, study.events,
+         objectives_json(study.objectives))
+      .run();
+  study_id_ = db_.integer("SELECT id FROM studies WHERE name = ?", study.name);
   db_.query("DELETE FROM row_folds WHERE study_id = ?", study_id_).run();
   for (int64_t part = 0; !row_folds.empty(); ++part) {
     const auto rows = row_folds.first(std::min(row_folds.size(), kRowsPerPart));
@@ -79,9 +83,10 @@ StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
         .run();
     row_folds = row_folds.subspan(rows.size());
   }
-  run_id_ =
-      db_.integer("INSERT INTO runs (study_id, versions, device) VALUES (?, ?, ?) RETURNING id",
-                  study_id_, versions(), device);
+  db_.query("INSERT INTO runs (study_id, versions, device) VALUES (?, ?, ?)", study_id_, versions(),
+            device)
+      .run();
+  run_id_ = db_.integer("SELECT last_insert_rowid()");
   delete_running();
   transaction.commit();
 }
@@ -89,11 +94,10 @@ StudyWriter::StudyWriter(sqlite::Connection& db, const StudyRecord& study,
 void StudyWriter::mark_running(std::span<const Trial> trials) {
   sqlite::Transaction transaction(db_);
   sqlite::Statement statement = db_.prepare(kInsertTrial);
-  running_configs_.clear();
-  for (const Trial& trial : trials) {
-    running_configs_[trial.number] = dump(trial.config.json());
-    insert(statement, trial);
-  }
+  std::vector<std::string> configs(trials.size());
+  in_parallel(trials.size(), trials.size() * kWorkPerTrial,
+              [&](size_t i) { configs[i] = dump(trials[i].config.json()); });
+  for (size_t i = 0; i < trials.size(); ++i) insert(statement, trials[i], configs[i], "{}");
   transaction.commit();
 }
 
@@ -106,7 +110,6 @@ void StudyWriter::commit_wave(std::span<const FinishedTrial> finished,
 
 void StudyWriter::commit_generation(std::span<const FinishedTrial> finished,
                                     std::span<const int64_t> kept_models, double seconds) {
-  running_configs_.clear();  // A child may have the number of a trial that there was no time for.
   sqlite::Transaction transaction(db_);
   const Trial& first = finished.front().trial;
   for (const char* table : {"trial_rows", "curve_rows", "models"}) {
@@ -123,10 +126,19 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
   delete_running();
   sqlite::Statement add_trial = db_.prepare(kInsertTrial);
   sqlite::Statement add_curve = db_.prepare("INSERT INTO curve_rows VALUES (?, ?, ?, ?)");
-  for (const auto& [trial, curves, model] : finished) {
-    insert(add_trial, trial);
-    for (const engine::Curve& curve : curves) {
-      add_curve.with(study_id_, trial.number, curve.metric, series_json(curve.values)).run();
+  // A trial's texts are its configuration, its metrics and then its curves.
+  std::vector<Names> texts(finished.size());
+  in_parallel(finished.size(), finished.size() * kWorkPerTrial, [&](size_t i) {
+    const Trial& trial = finished[i].trial;
+    texts[i] = {dump(trial.config.json()), dump(engine::metrics_json(trial.metrics))};
+    for (const engine::Curve& curve : finished[i].curves)
+      texts[i].push_back(series_json(curve.values));
+  });
+  for (size_t i = 0; i < finished.size(); ++i) {
+    const auto& [trial, curves, model] = finished[i];
+    insert(add_trial, trial, texts[i][0], texts[i][1]);
+    for (size_t k = 0; k < curves.size(); ++k) {
+      add_curve.with(study_id_, trial.number, curves[k].metric, texts[i][2 + k]).run();
     }
     if (!model.empty()) add_model(trial.number, model);
   }
@@ -206,13 +218,11 @@ void StudyWriter::end(std::string_view stop_reason, double search_seconds, doubl
   transaction.commit();
 }
 
-void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial) const {
-  const auto known = running_configs_.find(trial.number);
+void StudyWriter::insert(sqlite::Statement& statement, const Trial& trial, std::string_view config,
+                         std::string_view metrics) const {
   statement
       .with(study_id_, run_id_, trial.number, trial.generation, trial.parent, to_text(trial.state),
-            trial.score, trial.seconds, trial.reason,
-            known == running_configs_.end() ? dump(trial.config.json()) : known->second,
-            dump(engine::metrics_json(trial.metrics)))
+            trial.score, trial.seconds, trial.reason, config, metrics)
       .run();
 }
 

@@ -2,8 +2,6 @@
 // at any moment leaves whole waves. The caller holds the StudyLock.
 #pragma once
 
-#include <unordered_map>
-
 #include "results/store/reader.hpp"
 
 namespace lockstep::results {
@@ -45,7 +43,8 @@ class StudyWriter {
   void end(std::string_view stop_reason, double search_seconds, double later_seconds);
 
  private:
-  void insert(sqlite::Statement& statement, const Trial& trial) const;
+  void insert(sqlite::Statement& statement, const Trial& trial, std::string_view config,
+              std::string_view metrics) const;
   void add(std::span<const FinishedTrial> finished, std::span<const int64_t> kept_models,
            double seconds);
   void add_model(int64_t trial, const sqlite::Blob& model);
@@ -55,7 +54,6 @@ class StudyWriter {
   sqlite::Connection& db_;
   int64_t study_id_ = 0;
   int64_t run_id_ = 0;
-  std::unordered_map<int64_t, std::string> running_configs_;  // It holds JSON by trial number.
 };
 
 }  // namespace lockstep::results

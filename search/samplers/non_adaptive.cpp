@@ -25,6 +25,8 @@ class NonAdaptive final : public Controller {
     told_ += generation.size();
   }
 
+  bool reads_scores() const override { return false; }
+
  private:
   UnseenConfigs sampler_;
   Propose propose_;

@@ -7,6 +7,7 @@
 // does not grow.
 #include <cmath>
 
+#include "base/system/parallel.hpp"
 #include "search/samplers/sobol.hpp"
 
 namespace lockstep::search {
@@ -18,6 +19,8 @@ constexpr size_t kMaxGood = 32;
 constexpr size_t kMaxBad = 160;
 constexpr size_t kMaxPending = 32;
 constexpr int kDrawsPerProposal = 16;
+constexpr uint32_t kProposalsAhead = 1024;
+constexpr size_t kWorkPerProposal = size_t{1} << 16;  // The unit is that of in_parallel.
 
 // Bandwidths are fractions of an axis.
 constexpr double kMinBandwidth = 0.05;
@@ -56,11 +59,10 @@ class ParzenEstimator {
     }
   }
 
-  // All kernels have the same weight.
-  double density(const Point& at, std::span<const Point> centres) const {
-    double sum = 1;
+  // All kernels have the same weight, and the uniform one starts a sum at 1.
+  double add_kernels(double sum, const Point& at, std::span<const Point> centres) const {
     for (const Point& centre : centres) sum += kernel(at, centre);
-    return sum / static_cast<double>(centres.size() + 1);
+    return sum;
   }
 
   Point sample(std::span<const Point> centres, Random& random) const {
@@ -117,16 +119,23 @@ class Tpe final : public Controller {
       (good.size() < wanted ? good : bad).push_back(sampler_.space().locate(outcome.config));
     }
     const ParzenEstimator parzen(sampler_.space().axes(), good);
-    const auto finished = std::ssize(bad);
+    // The draws do not depend on the batch's earlier proposals, so threads make them ahead.
+    std::vector<Draws> ahead;
+    size_t next = 0;
+    std::vector<Point> pending;
     return fill_population(count, [&] {
-      Random random(seed_, kernels::Stream::kSearch, trial++);
-      // The random trials are spread evenly among the others.
-      if (std::floor(trial * random_fraction_) > std::floor((trial - 1) * random_fraction_)) {
-        return sampler_.next_at_random(random);
+      if (next == ahead.size()) {
+        ahead.assign(std::min(kProposalsAhead, told_ + count - trial), {});
+        in_parallel(ahead.size(), ahead.size() * kWorkPerProposal,
+                    [&](size_t i) { ahead[i] = draw(parzen, good, bad, trial + i); });
+        next = 0;
       }
-      std::optional<Proposal> chosen = choose(parzen, good, bad, random);
-      if (bad.size() == finished + kMaxPending) bad.erase(bad.begin() + finished);
-      if (chosen) bad.push_back(sampler_.space().locate(chosen->config));
+      ++trial;
+      Draws& draws = ahead[next++];
+      if (draws.all.empty()) return sampler_.next_at_random(*draws.random);
+      std::optional<Proposal> chosen = choose(parzen, draws, bad.size(), pending);
+      if (pending.size() == kMaxPending) pending.erase(pending.begin());
+      if (chosen) pending.push_back(sampler_.space().locate(chosen->config));
       return chosen;
     });
   }
@@ -149,20 +158,49 @@ class Tpe final : public Controller {
   }
 
  private:
-  std::optional<Proposal> choose(const ParzenEstimator& parzen, std::span<const Point> good,
-                                 std::span<const Point> bad, Random& random) {
+  struct Draw {
+    Config config;
+    Point point;
+    double good_density, bad_kernels;
+  };
+
+  struct Draws {
+    std::shared_ptr<Random> random;
+    std::vector<Draw> all;  // There are none for a trial that is drawn at random.
+  };
+
+  Draws draw(const ParzenEstimator& parzen, std::span<const Point> good, std::span<const Point> bad,
+             uint32_t trial) const {
     const Space& space = sampler_.space();
-    std::vector<std::pair<double, Config>> draws(kDrawsPerProposal);
-    for (auto& [ratio, config] : draws) {
-      config = space.at_point(parzen.sample(good, random));
-      const Point point = space.locate(config);
-      ratio = parzen.density(point, good) / parzen.density(point, bad);
+    Draws draws{std::make_shared<Random>(seed_, kernels::Stream::kSearch, trial)};
+    // The random trials are spread evenly among the others.
+    if (std::floor((trial + 1) * random_fraction_) > std::floor(trial * random_fraction_)) {
+      return draws;
     }
-    std::ranges::stable_sort(draws, std::greater{}, [](const auto& draw) { return draw.first; });
-    for (const auto& [ratio, config] : draws) {
-      if (sampler_.claim(config)) return Proposal{config};
+    draws.all.resize(kDrawsPerProposal);
+    for (auto& [config, point, good_density, bad_kernels] : draws.all) {
+      config = space.at_point(parzen.sample(good, *draws.random));
+      point = space.locate(config);
+      good_density = parzen.add_kernels(1, point, good) / static_cast<double>(good.size() + 1);
+      bad_kernels = parzen.add_kernels(1, point, bad);
     }
-    return sampler_.next_at_random(random);
+    return draws;
+  }
+
+  std::optional<Proposal> choose(const ParzenEstimator& parzen, const Draws& draws, size_t bad,
+                                 std::span<const Point> pending) {
+    std::vector<std::pair<double, const Config*>> ratios;
+    ratios.reserve(draws.all.size());
+    for (const Draw& one : draws.all) {
+      const double bad_density = parzen.add_kernels(one.bad_kernels, one.point, pending) /
+                                 static_cast<double>(bad + pending.size() + 1);
+      ratios.emplace_back(one.good_density / bad_density, &one.config);
+    }
+    std::ranges::stable_sort(ratios, std::greater{}, [](const auto& one) { return one.first; });
+    for (const auto& [ratio, config] : ratios) {
+      if (sampler_.claim(*config)) return Proposal{*config};
+    }
+    return sampler_.next_at_random(*draws.random);
   }
 
   UnseenConfigs sampler_;

@@ -38,7 +38,9 @@ double read_fraction(const Node& split, std::string_view key, bool has_files,
 
 SplitSpec read_split(const Node& section, const DataSpec& spec) {
   constexpr int64_t kMaxFolds = 100;
-  SplitSpec split{.is_given = !section.children.empty()};
+  SplitSpec split;
+  if (const Node* node = section.find("seed")) split.seed = node->integer(0, INT64_MAX);
+  split.is_given = section.children.size() > (split.seed ? 1 : 0);
   const bool has_validation_files = !spec.validation_files.empty();
   split.validation = read_fraction(section, "validation", has_validation_files, split.validation);
   split.test = read_fraction(section, "test", !spec.test_files.empty(), split.test);
@@ -75,6 +77,7 @@ Json split_json(const SplitSpec& split) {
       split.folds > 0 ? Json{{"folds", split.folds}} : Json{{"validation", split.validation}};
   json["test"] = split.test;
   if (split.shuffles) json["shuffle"] = true;
+  if (split.seed) json["seed"] = *split.seed;
   if (split.column) {
     json[split_column_keys()[static_cast<size_t>(split.by) - 1]] = split.column->text;
   }

@@ -22,8 +22,9 @@ struct SplitSpec {
   int folds = 0;
   SplitBy by = SplitBy::kRandom;
   std::optional<Node> column;
-  bool shuffles = false;  // If it is set, rows in the order of a date are not split by it.
-  bool is_given = false;  // If it is false, a file's own split holds.
+  bool shuffles = false;         // If it is set, rows in the order of a date are not split by it.
+  bool is_given = false;         // If it is false, a file's own split holds.
+  std::optional<uint64_t> seed;  // It replaces the study's seed.
 };
 
 // Columns and the signal stay nodes, as only the files can show whether they are right.

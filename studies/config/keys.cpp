@@ -102,6 +102,8 @@ const std::vector<engine::KeyInfo>& study_keys() {
       {"data.split.test", "`0.2`", "The fraction that scores only the final answer."},
       {"data.split.folds", "none",
        "Cross-validates over this many folds, instead of a validation fraction."},
+      {"data.split.seed", "`seed`",
+       "Decides the split alone, so that studies with other seeds can share it and be merged."},
       {"data.split.group", "none", "A column whose equal values stay in one sample and fold."},
       {"data.split.shuffle", "`false`",
        "Splits at random even if the rows are in the order of a date."},

@@ -94,9 +94,13 @@ void check_growth(const Node& section, const search::Space& space) {
 
 void read_search_section(const Node& search, Study& study, const Warn& warn) {
   const Node* named = search.find("method");
-  study.method =
-      find_named(search::methods(), named == nullptr ? search::kDefaultMethod
+  if (named != nullptr && named->text == search::merged_method().name) {
+    study.method = &search::merged_method();
+  } else {
+    study.method = find_named(search::methods(), named == nullptr
+                                                     ? search::kDefaultMethod
                                                      : named->one_of(names_of(search::methods())));
+  }
   const search::Method& method = *study.method;
   for (const search::Method& other : search::methods()) {
     if (&other == &method) continue;

@@ -205,7 +205,7 @@ Study split_study(const Node& root, const std::string& default_name, RawDataset 
                 raw.has_decimal_comma};
   const Node space = root.section("space");
   const Node* embedding = space.find("category_embedding");
-  const LoadOptions options{.seed = study.search.seed,
+  const LoadOptions options{.seed = study.split_seed(),
                             .pools_categories = space.find("min_category_count") != nullptr,
                             .indexes_categories = embedding != nullptr && embedding->text != "0"};
   const Warn add_warning = [&](const std::string& sentence) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <future>
 
+#include "base/system/parallel.hpp"
 #include "studies/distributed/work_queue.hpp"
 #include "studies/distributed/worker.hpp"
 #include "studies/run/runner.hpp"
@@ -13,6 +14,7 @@ namespace lockstep::studies::distributed {
 namespace {
 
 constexpr size_t kEventsForForecast = 1000;
+constexpr size_t kWorkPerEstimate = 2048;  // The unit is that of in_parallel.
 constexpr size_t kMaxBatchesPerWave = 16;  // A wave on one device makes at most so many batches.
 
 // The trainer shares this with its populations.
@@ -31,7 +33,7 @@ class DistributedPopulation final : public engine::Population {
   DistributedPopulation(SharedState& shared, std::span<const engine::Candidate> candidates)
       : shared_(shared),
         workers_(shared.workers),
-        worker_(*shared.local),
+        worker_(*shared.local, shared.study),
         candidates_(candidates.begin(), candidates.end()),
         evaluations_(candidates.size()),
         owners_(candidates.size(), kNoRank) {
@@ -94,10 +96,13 @@ class DistributedPopulation final : public engine::Population {
       engine::Candidate& candidate = candidates_[index];
       if (owners_[index] != kNoRank) candidate.snapshot = save(index);
       owners_[index] = kNoRank;
-      const engine::CostEstimate cost =
-          study.family->estimate_cost(candidate.config, shared_.sample_events, study.settings);
-      items.push_back({index, shared_.device.is_gpu() ? cost.gpu_seconds : cost.cpu_seconds});
+      items.push_back({index, 0});
     }
+    in_parallel(items.size(), items.size() * kWorkPerEstimate, [&](size_t i) {
+      const engine::CostEstimate cost = study.family->estimate_cost(
+          candidates_[items[i].index].config, shared_.sample_events, study.settings);
+      items[i].work = shared_.device.is_gpu() ? cost.gpu_seconds : cost.cpu_seconds;
+    });
     return items;
   }
 
@@ -191,7 +196,7 @@ class DistributedTrainer final : public engine::Trainer {
   engine::KernelChoice kernel_for(const engine::Candidate& one) override {
     return shared_.local->kernel_for(one);
   }
-  // The final fit stays on rank 0.
+  // Rank 0 makes the final fit, and shares out only its toys.
   engine::FinalFitter* final_fitter() override { return shared_.local->final_fitter(); }
 
  private:

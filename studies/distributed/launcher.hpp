@@ -15,7 +15,8 @@ std::optional<std::filesystem::path> find_mpi_plugin();
 // Returns null for a lone process. Throws InputError if it is one of several and cannot reach them.
 std::unique_ptr<Transport> join_job();
 
-// Picks a GPU by the local rank, unless one is named, and gives the rank its part of the threads.
-engine::DeviceChoice device_for(const RankInfo& rank, engine::DeviceChoice choice);
+// Every rank calls this once, before it uses a GPU. It picks one by the local rank, unless one is
+// named, and gives the rank its part of the threads and of the GPU's memory.
+engine::DeviceChoice device_for(Transport& job, engine::DeviceChoice choice);
 
 }  // namespace lockstep::studies::distributed

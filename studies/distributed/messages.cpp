@@ -51,9 +51,9 @@ void pass(Archive& archive, engine::Evaluation& evaluation) {
 
 void pass(Archive& archive, Request& request) {
   Batch& batch = request.batch;
-  archive(request.kind, request.index, request.sum.first_part, request.sum.end_part, batch.steps,
-          batch.keeps_states);
-  archive.resizing(request.sum.point, batch.indices);
+  archive(request.kind, request.index, request.range.kind, request.range.first, request.range.end,
+          batch.steps, batch.keeps_states);
+  archive.resizing(request.range.point, batch.indices);
   archive.pass_size(batch.candidates);
   for (engine::Candidate& one : batch.candidates) {
     pass(archive, one.config);
@@ -64,7 +64,7 @@ void pass(Archive& archive, Request& request) {
 
 void pass(Archive& archive, Reply& reply) {
   archive(reply.error.is_input_error);
-  archive.resizing(reply.error.message, reply.bytes, reply.sums);
+  archive.resizing(reply.error.message, reply.bytes, reply.numbers);
   archive.pass_size(reply.evaluations);
   for (engine::Evaluation& evaluation : reply.evaluations) pass(archive, evaluation);
 }
@@ -81,7 +81,7 @@ void pass(Archive& archive, Handshake& handshake) {
 
 void pass(Archive& archive, ResumeState& resumption) {
   archive(resumption.edition);
-  archive.resizing(resumption.device);
+  archive.resizing(resumption.device, resumption.planned_study);
 }
 
 }  // namespace

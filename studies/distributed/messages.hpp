@@ -17,12 +17,12 @@ struct Batch {
 
 struct Request {
   // The first four get a Reply.
-  enum class Kind { kTrain, kSave, kModel, kSum, kStop, kReset, kExit };
+  enum class Kind { kTrain, kSave, kModel, kRange, kStop, kReset, kExit };
 
   Kind kind = Kind::kExit;
-  Batch batch;             // kTrain uses this.
-  size_t index = 0;        // kSave and kModel use this.
-  engine::SumRequest sum;  // kSum uses this.
+  Batch batch;                 // kTrain uses this.
+  size_t index = 0;            // kSave and kModel use this.
+  engine::RangeRequest range;  // kRange uses this.
 };
 
 struct RemoteError {
@@ -37,7 +37,7 @@ struct Reply {
   RemoteError error;
   std::vector<engine::Evaluation> evaluations;
   engine::Bytes bytes;
-  std::vector<double> sums;
+  std::vector<double> numbers;
 };
 
 struct Handshake {

@@ -27,6 +27,8 @@ class Transport {
   virtual bool has_message(int from) = 0;
   // Call this once has_message() is true.
   virtual std::vector<std::byte> receive(int from) = 0;
+  // Every rank of a job calls this together. Returns how many on this machine gave the same key.
+  virtual int count_neighbours_with(const std::string& /*key*/) { return 1; }
 };
 
 // The plug-in exports this function. It joins the job, and the caller owns the result.

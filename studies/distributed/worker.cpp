@@ -35,7 +35,12 @@ Reply handle(const Request& request, engine::Trainer& trainer, WorkerState& work
       return {.evaluations = train_until_stopped(worker, request.batch, transport)};
     }
     if (request.kind == kSave) return {.bytes = worker.save(request.index)};
-    if (request.kind == kSum) return {.sums = trainer.data_parallel()->sum_parts(request.sum)};
+    if (request.kind == kRange) {
+      const engine::RangeRequest& range = request.range;
+      return {.numbers = range.kind == engine::RangeRequest::Kind::kToys
+                             ? trainer.final_fitter()->fit_toys(range)
+                             : trainer.data_parallel()->sum_parts(range)};
+    }
     const std::vector<uint8_t> model = worker.stored_model(request.index);
     const std::span bytes = std::as_bytes(std::span(model));
     return {.bytes = {bytes.begin(), bytes.end()}};
@@ -45,6 +50,19 @@ Reply handle(const Request& request, engine::Trainer& trainer, WorkerState& work
 }
 
 }  // namespace
+
+WorkerState::WorkerState(engine::Trainer& trainer, const Study& study) : trainer_(trainer) {
+  if (study.scored_folds == 1 && study.objectives.size() == 1 && !study.final &&
+      !study.budget.seconds && !study.scores_on_host() &&
+      study.search.pruning == search::Pruning::kNone) {
+    filter_ = {study.objective(), static_cast<size_t>(study.keep_models)};
+  }
+}
+
+double WorkerState::ModelFilter::score_of(const engine::Evaluation& evaluation) const {
+  const double score = engine::value_of(evaluation.metrics, objective.name);
+  return std::isfinite(score) ? engine::oriented_score(objective.direction, score) : -HUGE_VAL;
+}
 
 std::vector<engine::Evaluation> WorkerState::train(const Batch& batch,
                                                    const kernels::StopSignal& stop) {
@@ -61,6 +79,14 @@ std::vector<engine::Evaluation> WorkerState::train(const Batch& batch,
           index++, evaluation.state == engine::Evaluation::State::kComplete ||
                        (evaluation.state == engine::Evaluation::State::kUnfinished &&
                         !evaluation.metrics.empty())};
+      if (filter_) {
+        // An unfinished candidate may be cut short and lead, whatever the complete ones score.
+        const bool is_complete = evaluation.state == engine::Evaluation::State::kComplete;
+        const double score = packed_[batch.indices[evaluations.size()]].score =
+            is_complete ? filter_->score_of(evaluation) : HUGE_VAL;
+        if (is_complete) filter_->best.insert(score);
+        if (filter_->best.size() > filter_->count) filter_->best.erase(filter_->best.begin());
+      }
       evaluations.push_back(std::move(evaluation));
     }
   }
@@ -81,6 +107,7 @@ std::vector<uint8_t> WorkerState::stored_model(size_t member) const {
 }
 
 void WorkerState::reset() {
+  if (filter_) filter_->best.clear();
   offloaded_.clear();
   packed_.clear();
   population_.reset();
@@ -88,8 +115,11 @@ void WorkerState::reset() {
 
 void WorkerState::offload() {
   for (const auto& [member, packed] : packed_) {
-    offloaded_[member] = {keeps_states_ ? population_->save(packed.index) : engine::Snapshot(),
-                          packed.has_model ? population_->model(packed.index) : nullptr};
+    const bool may_lead =
+        !filter_ || filter_->best.empty() || packed.score >= *filter_->best.begin();
+    offloaded_[member] = {
+        keeps_states_ ? population_->save(packed.index) : engine::Snapshot(),
+        packed.has_model && may_lead ? population_->model(packed.index) : nullptr};
   }
   packed_.clear();
   population_.reset();
@@ -114,7 +144,7 @@ void serve(Transport& transport, const std::function<StartedStudy(const ResumeSt
     await<Request>(transport, 0);  // The only request that can come is kExit.
     return;
   }
-  WorkerState worker(*trainer);
+  WorkerState worker(*trainer, started.study);
   using enum Request::Kind;
   for (Request request; (request = await<Request>(transport, 0)).kind != kExit;) {
     if (request.kind == kReset) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "studies/distributed/messages.hpp"
 
@@ -12,7 +13,7 @@ namespace lockstep::studies::distributed {
 class WorkerState {
  public:
   // The trainer must outlive it.
-  explicit WorkerState(engine::Trainer& trainer) : trainer_(trainer) {}
+  WorkerState(engine::Trainer& trainer, const Study& study);
 
   std::vector<engine::Evaluation> train(const Batch& batch, const kernels::StopSignal& stop);
   // These two take an index in the whole population, which is also the key of both maps.
@@ -28,12 +29,23 @@ class WorkerState {
   struct Packed {
     size_t index;
     bool has_model;
+    double score = 0;
+  };
+
+  // Where a trial is one candidate and the best keep their models, only so many can be asked for.
+  struct ModelFilter {
+    engine::MetricInfo objective;
+    size_t count;
+    std::multiset<double> best;  // These are the oriented scores of this population so far.
+
+    double score_of(const engine::Evaluation& evaluation) const;
   };
 
   void offload();
 
   engine::Trainer& trainer_;
   bool keeps_states_ = false;
+  std::optional<ModelFilter> filter_;
   std::map<size_t, Offloaded> offloaded_;
   std::map<size_t, Packed> packed_;
   std::unique_ptr<engine::Population> population_;

@@ -72,8 +72,8 @@ void WorkerPool::cancel() {
   }
 }
 
-void WorkerPool::request(size_t worker, engine::SumRequest sum) {
-  send(static_cast<int>(worker) + 1, {.kind = Request::Kind::kSum, .sum = std::move(sum)});
+void WorkerPool::request(size_t worker, engine::RangeRequest range) {
+  send(static_cast<int>(worker) + 1, {.kind = Request::Kind::kRange, .range = std::move(range)});
 }
 
 void WorkerPool::receive_handshakes() {

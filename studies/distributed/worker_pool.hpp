@@ -6,7 +6,7 @@
 namespace lockstep::studies::distributed {
 
 // One thread at a time may use it. What fails on a rank is thrown here, with that rank's name.
-class WorkerPool final : public engine::SumWorkers {
+class WorkerPool final : public engine::RangeWorkers {
  public:
   // With `splits_events` the ranks share each candidate's events, and else the candidates.
   WorkerPool(Transport& transport, bool splits_events);
@@ -31,9 +31,9 @@ class WorkerPool final : public engine::SumWorkers {
   void cancel();
 
   size_t count() const override { return ranks() - 1; }
-  void request(size_t worker, engine::SumRequest sum) override;
+  void request(size_t worker, engine::RangeRequest range) override;
   std::vector<double> receive(size_t worker) override {
-    return reply(static_cast<int>(worker) + 1).sums;
+    return reply(static_cast<int>(worker) + 1).numbers;
   }
 
  private:

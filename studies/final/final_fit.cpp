@@ -1,5 +1,6 @@
 #include "studies/final/final_fit.hpp"
 
+#include "studies/distributed/worker_pool.hpp"
 #include "studies/run/trial_scorer.hpp"
 #include "studies/run/wave.hpp"
 #include "studies/stored/record.hpp"
@@ -27,8 +28,9 @@ std::optional<int64_t> run_final_fit(const RunContext& context, RunProgress prog
   const double searched = progress.earlier_seconds + progress.run_seconds;
   engine::FinalFitInput input{
       .best_model = reader.model(best.number),
-      .seconds_late = std::clamp(searched - study.budget.seconds.value_or(HUGE_VAL), 0.0,
-                                 progress.run_seconds)};
+      .seconds_late =
+          std::clamp(searched - study.budget.seconds.value_or(HUGE_VAL), 0.0, progress.run_seconds),
+      .workers = context.hooks.workers};
   if (spec.reads_all_trials) {
     for (results::Trial& trial : reader.trials({.state = results::TrialState::kComplete})) {
       input.trials.push_back(std::move(trial.metrics));

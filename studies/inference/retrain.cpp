@@ -56,6 +56,9 @@ std::unique_ptr<engine::Model> retrain(const results::StudyReader& reader,
   const Warn ignore = [](const std::string& /*warning*/) {};
   reader.end_snapshot();
   Study study = reload_study(reader.study(), choice.moved_data, ignore, choice.encoding);
+  if (const engine::Measurement* seed = find_named(trial.metrics, results::kOwnSeed)) {
+    study.search.seed = static_cast<uint64_t>(seed->value);
+  }
   const std::string earlier_device = reader.device_of(trial.number);
   // If the GPU that trained it is absent, the CPU trains it. A warning names both if scores differ.
   const std::unique_ptr<kernels::Device> device = engine::open_device(

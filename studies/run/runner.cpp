@@ -5,6 +5,7 @@
 #include "results/store/database/database.hpp"
 #include "results/store/study_lock.hpp"
 #include "studies/distributed/distributed_trainer.hpp"
+#include "studies/distributed/thread_ranks.hpp"
 #include "studies/final/ensemble_builder.hpp"
 #include "studies/final/final_fit.hpp"
 #include "studies/queries/study_summary.hpp"
@@ -133,7 +134,9 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   evaluate_result(study, evaluator,
                   reader.with_result(result.value_or(results::StoredResult::kBestTrial)), writer,
                   hooks);
-  writer.end(to_text(stop_reason), progress.run_seconds,
+  const bool is_merged =
+      study.method == &search::merged_method() && stop_reason == search::StopReason::kExhausted;
+  writer.end(is_merged ? study.method->name : to_text(stop_reason), progress.run_seconds,
              context.clock.seconds() - progress.run_seconds);
   if (!progress.best && stop_reason != search::StopReason::kInterrupted) explain_failure(reader);
   // A run with a final fit reports that fit. Any other reports the result that `predict` would use.
@@ -163,7 +166,10 @@ std::unique_ptr<engine::Trainer> make_trainer(Study& study, kernels::Device& dev
 results::StudySummary run_study(Study study, kernels::Device& device,
                                 const std::filesystem::path& database, const RunHooks& hooks) {
   try {
-    return run_to_the_end(std::move(study), device, database, hooks);
+    RunHooks own = hooks;
+    std::optional<distributed::ThreadRanks> others;
+    if (!study.other_devices.empty()) own.workers = &others.emplace(study).pool();
+    return run_to_the_end(std::move(study), device, database, own);
   } catch (const kernels::MemoryCapError& error) {
     throw std::runtime_error(fmt::format(
         "the study needs at least {} on {}, and --device-memory allows {}. Raise it, and run again "

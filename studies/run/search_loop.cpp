@@ -61,6 +61,8 @@ SearchLoop::SearchLoop(const RunContext& context, const results::StudyReader& re
   if (context.pool != nullptr) context.pool->restore(reader, stored);
   progress_.earlier_trials = progress_.counts.total();
   progress_.device = context.trainer.description();
+  if (context.devices > 1)
+    progress_.device = fmt::format("{} x {}", context.devices, progress_.device);
 }
 
 search::StopReason SearchLoop::run() {
@@ -129,7 +131,7 @@ void SearchLoop::close_generation() {
   std::vector<search::Outcome> outcomes;
   outcomes.reserve(outcomes_.size());
   for (auto& [number, outcome] : outcomes_) outcomes.push_back(std::move(outcome));
-  controller_->tell(outcomes);
+  if (!next_generation_.valid()) controller_->tell(outcomes);
   outcomes_.clear();
   first_trial_ += std::ssize(outcomes);
   ++generation_;
@@ -159,6 +161,18 @@ std::vector<results::Trial> SearchLoop::number(std::vector<search::Proposal> pro
   return trials;
 }
 
+void SearchLoop::propose_ahead(std::span<const results::Trial> generation) {
+  std::vector<search::Outcome> told;
+  told.reserve(generation.size());
+  for (const results::Trial& trial : generation) {
+    told.push_back({.trial = trial.number, .config = trial.config});
+  }
+  next_generation_ = std::async(std::launch::async, [this, outcomes = std::move(told)] {
+    controller_->tell(outcomes);
+    return controller_->ask(study_.search.population);
+  });
+}
+
 void SearchLoop::mark_running(std::span<const results::Trial> trials) {
   store_.post([this, running = std::vector(trials.begin(), trials.end())] {
     writer_.mark_running(running);
@@ -166,9 +180,13 @@ void SearchLoop::mark_running(std::span<const results::Trial> trials) {
 }
 
 std::optional<search::StopReason> SearchLoop::train_in_waves() {
-  std::vector<results::Trial> trials = number(controller_->ask(study_.search.population));
+  std::vector<results::Trial> trials =
+      number(next_generation_.valid() ? next_generation_.get()
+                                      : controller_->ask(study_.search.population));
   if (trials.empty()) return search::StopReason::kExhausted;
   const bool is_last = !study_.budget.admits(trials.back().number);
+  if (!controller_->reads_scores() && study_.budget.admits(trials.back().number + 1))
+    propose_ahead(trials);
   std::erase_if(trials, [&](const results::Trial& trial) {
     return !study_.budget.admits(trial.number) || outcomes_.contains(trial.number);
   });

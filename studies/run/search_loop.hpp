@@ -26,6 +26,7 @@ class SearchLoop final : kernels::StopSignal {
   void count(const results::Trial& trial);
   void close_generation();
   std::vector<results::Trial> number(std::vector<search::Proposal> proposals) const;
+  void propose_ahead(std::span<const results::Trial> generation);
   void mark_running(std::span<const results::Trial> trials);
 
   // These two return why the search ends with this generation, if it does.
@@ -47,6 +48,8 @@ class SearchLoop final : kernels::StopSignal {
   search::WaveSizer wave_sizer_;
   std::optional<double> seconds_per_trial_;  // The latest bracket measured this.
   std::unique_ptr<search::Controller> controller_;
+  // While this is valid, the controller has been told this generation, and is proposing the next.
+  std::future<std::vector<search::Proposal>> next_generation_;
   TrialScorer scorer_;
   Leaderboard leaders_;
   Leaderboard earlier_leaders_;  // This and earlier_counts_ leave out the current generation.

@@ -75,8 +75,8 @@ void move_files(Json& data, const Names& old, const Names& moved) {
     }
     if (std::error_code absent; !io::names_no_file(file) && !fs::exists(file, absent)) {
       refuse(
-          "training a trial again or ranking features needs the study's events, and there is no "
-          "file {}. Say where they are with --data FILE or --data FOLDER.",
+          "this needs the study's events, and there is no file {}. Say where they are with --data "
+          "FILE or --data FOLDER.",
           file);
     }
   }
@@ -137,6 +137,11 @@ std::string study_file_of(const results::StudyRecord& stored, const results::Tri
   definition["name"] = fmt::format("{}-trial-{}", stored.name, trial.number);
   definition["edition"] = stored.edition();
   definition["space"] = trial.config.json();
+  if (const engine::Measurement* seed = find_named(trial.metrics, results::kOwnSeed)) {
+    Json& data = definition.at("data");
+    if (data.contains("split")) data["split"].emplace("seed", Json(definition.at("seed")));
+    definition["seed"] = static_cast<int64_t>(seed->value);
+  }
   definition.erase("search");
   definition.erase("final");
   if (search.contains("folds")) definition["search"]["folds"] = search.at("folds");

@@ -104,7 +104,7 @@ TunePlan::TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& 
   raw_ = read_study_dataset(root_, warn);
 }
 
-Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
+Study TunePlan::complete(const kernels::Device& device, size_t devices, const Warn& warn) {
   if (request_.is_for_tmva && !raw_.target.independent_of.empty()) {
     refuse("--for tmva: TMVA cannot make scores independent of a column. Export cpp or onnx.");
   }
@@ -124,7 +124,7 @@ Study TunePlan::complete(const kernels::Device& device, const Warn& warn) {
                         study.data.edition != engine::Edition::kFirst;
   const auto objective = can_link ? objective_of_positive_target(study.events) : std::nullopt;
   if (objective) suggest_regression(study, *objective);
-  suggest_search(study, device, objective.has_value());
+  suggest_search(study, device, devices, objective.has_value());
   apply_overrides();
   read_plan(root_, study, warn);
   if (request_.metric) use_own_metric(*request_.metric, study);
@@ -197,7 +197,8 @@ void TunePlan::suggest_split() {
   } else {
     const Node* seed = root_.find("seed");
     suggest("data.split.folds",
-            folds_for(raw_, spec.split, seed == nullptr ? 0 : seed->integer(0, INT64_MAX)));
+            folds_for(raw_, spec.split,
+                      spec.split.seed.value_or(seed == nullptr ? 0 : seed->integer(0, INT64_MAX))));
   }
 }
 
@@ -211,7 +212,8 @@ void TunePlan::suggest_regression(const Study& study, const std::string& objecti
   suggest("regression.positive", true);
 }
 
-void TunePlan::suggest_search(const Study& study, const kernels::Device& device, bool is_amount) {
+void TunePlan::suggest_search(const Study& study, const kernels::Device& device, size_t devices,
+                              bool is_amount) {
   const Node regression = root_.section("regression");
   if (const Node* given = regression.find("positive")) is_amount = given->boolean();
   Json keys = plan_search(study, device,
@@ -221,6 +223,11 @@ void TunePlan::suggest_search(const Study& study, const kernels::Device& device,
                            .is_amount = is_amount,
                            .given = root_,
                            .stored_definition = first_edition_});
+  // A generation fills one device, so further ones take further trials of the same sizes.
+  if (keys.contains("search") && keys.at("search").contains("population") &&
+      first_edition_.empty()) {
+    keys["search"]["population"] = devices * keys["search"]["population"].get<size_t>();
+  }
   if (keys.contains("space") && keys.contains("search")) {
     for (const auto& [name, value] : keys.at("space").items()) suggest("space." + name, value);
     apply_overrides();

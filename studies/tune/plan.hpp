@@ -20,6 +20,7 @@ struct TuneRequest {
   Names overrides;  // Each is KEY=VALUE, and wins over everything else.
   bool is_for_tmva = false;
   std::optional<OwnMetric> metric;
+  size_t ranks = 1;  // So many processes share the trials.
 };
 
 // Returns the request as a study file, before anything is known of its table.
@@ -28,15 +29,15 @@ Node requested_keys(const TuneRequest& request);
 // The default name is the stem of the table's file.
 std::string default_name_of(const TuneRequest& request);
 
-// The study follows from the request, the table and the kind and size of the device, and from
-// nothing that is timed.
+// The study follows from the request, the table and the kind, size and number of the devices, and
+// from nothing that is timed.
 class TunePlan {
  public:
   // Reads the table. Throws InputError for any error in it or in the request.
   TunePlan(TuneRequest request, const ResumeState& earlier, const Warn& warn);
 
   // Call this once.
-  Study complete(const kernels::Device& device, const Warn& warn);
+  Study complete(const kernels::Device& device, size_t devices, const Warn& warn);
   // Takes the first of NAME, NAME-2, ... that is free among the `stored` studies, or is this very
   // study. A name that the request gave stays.
   void choose_name(Study& study, std::span<const results::StudyRecord> stored, const Warn& warn);
@@ -48,7 +49,8 @@ class TunePlan {
   void apply_overrides();
   void suggest_split();
   void suggest_regression(const Study& study, const std::string& objective);
-  void suggest_search(const Study& study, const kernels::Device& device, bool is_amount);
+  void suggest_search(const Study& study, const kernels::Device& device, size_t devices,
+                      bool is_amount);
 
   TuneRequest request_;
   Node root_;

@@ -36,7 +36,9 @@ Tuning plan_tuning(const TuneRequest& request, const ResumeState& earlier,
   StartedStudy start{engine::open_device(earlier.device_for(choice), warn)};
   reader.wait();
   profile.enter(Phase::kPreprocessing);
-  start.study = plan->complete(*start.device, warn);
+  std::vector<OtherDevice> others = other_devices_of(choice, *start.device);
+  start.study = plan->complete(*start.device, request.ranks * (1 + others.size()), warn);
+  start.study.other_devices = std::move(others);
   plan->choose_name(start.study, same_name, warn);
   return {std::move(*plan), std::move(start)};
 }
@@ -96,6 +98,7 @@ Tuning start_tuning(const TuneRequest& request,
   if (kept.name != choice.name && !earlier.device.starts_with(tuning.start.device->name())) {
     tuning.start.device.reset();
     tuning.start.device = engine::open_device(kept, warn);
+    tuning.start.study.other_devices = other_devices_of(choice, *tuning.start.device);
   }
   return tuning;
 }

@@ -277,7 +277,13 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
   std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                              const FinalFitInput& input) override {
     fit_once();
+    context_.fitter.share_toys(
+        {input.workers, dynamic_cast<const LikelihoodModel&>(*input.best_model).point()});
     return std::make_unique<LikelihoodFinalFit>(context_, candidate, input);
+  }
+
+  std::vector<double> fit_toys(const RangeRequest& request) override {
+    return ToyFits::answer(context_.fitter, request);
   }
 
   // A chain's gradient is one thread's or one block's work, and tables are not sent to other
@@ -286,8 +292,8 @@ class LikelihoodTrainer final : public Trainer, public FinalFitter, public DataP
     const bool has_tables = context_.plan.description->formula.table_size > 0;
     return context_.plan.samples_in_trials() || has_tables ? nullptr : this;
   }
-  void distribute(SumWorkers& workers) override { context_.fitter.distribute(workers); }
-  std::vector<double> sum_parts(const SumRequest& request) override {
+  void distribute(RangeWorkers& workers) override { context_.fitter.distribute(workers); }
+  std::vector<double> sum_parts(const RangeRequest& request) override {
     return context_.fitter.sum_parts(request);
   }
 

@@ -73,6 +73,19 @@ std::string uri_of(const std::filesystem::path& path) {
 
 Statement::Statement(sqlite3_stmt* handle) : handle_(handle, sqlite3_finalize) {}
 
+Statement& Statement::with_cells(std::span<const Cell> cells) {
+  rewind();
+  for (int index = 0; const Cell& cell : cells) {
+    ++index;
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (!std::is_same_v<T, std::monostate>) this->bind(index, value);
+        },
+        cell);
+  }
+  return *this;
+}
+
 bool Statement::step() {
   const int status = sqlite3_step(handle_.get());
   if (status != SQLITE_ROW && status != SQLITE_DONE) fail(sqlite3_db_handle(handle_.get()));

@@ -34,6 +34,9 @@ class Statement {
     return *this;
   }
 
+  // Does the same with cells, such as those of another statement's row.
+  Statement& with_cells(std::span<const Cell> cells);
+
   // Moves to the next row, if there is one.
   bool step();
   // Steps to the end.

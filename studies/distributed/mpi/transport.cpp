@@ -19,21 +19,30 @@ namespace {
 // MPI counts in ints. A message ends with its first piece that is shorter than this.
 constexpr size_t kPieceBytes = size_t{1} << 26;
 
-void find_neighbours(RankInfo& info) {
+// Returns the values of the ranks on this machine, and this one's place among them.
+template <class Value>
+std::pair<std::vector<Value>, int> gather_on_machine(const Value& own) {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  int place = 0;
   int count = 0;
-  MPI_Comm_rank(machine, &info.local_rank);
+  MPI_Comm_rank(machine, &place);
   MPI_Comm_size(machine, &count);
-  cpu_set_t own{};
-  sched_getaffinity(0, sizeof own, &own);
-  std::vector<cpu_set_t> all(count);
+  std::vector<Value> all(count);
   MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, machine);
   MPI_Comm_free(&machine);
+  return {std::move(all), place};
+}
+
+void find_neighbours(RankInfo& info) {
+  cpu_set_t own{};
+  sched_getaffinity(0, sizeof own, &own);
+  const auto [all, place] = gather_on_machine(own);
   const auto overlaps = [&](cpu_set_t other) {
     CPU_AND(&other, &other, &own);
     return CPU_COUNT(&other) > 0;
   };
+  info.local_rank = place;
   info.sharing_cores = std::max(1, static_cast<int>(std::ranges::count_if(all, overlaps)));
 }
 
@@ -89,6 +98,12 @@ class MpiTransport final : public Transport {
                MPI_STATUS_IGNORE);
     }
     return message;
+  }
+
+  int count_neighbours_with(const std::string& key) override {
+    const std::scoped_lock lock(mutex_);
+    const size_t own = std::hash<std::string>{}(key);
+    return static_cast<int>(std::ranges::count(gather_on_machine(own).first, own));
   }
 
  private:

@@ -1,9 +1,8 @@
 // These tests run studies on ranks that are threads. tests/tools/cli/mpi_test.cpp has real ones.
-#include <deque>
-#include <thread>
 
 #include "studies/config/study_file.hpp"
 #include "studies/distributed/launcher.hpp"
+#include "studies/distributed/thread_ranks.hpp"
 #include "studies/distributed/work_queue.hpp"
 #include "studies/distributed/worker.hpp"
 #include "studies/distributed/worker_pool.hpp"
@@ -13,43 +12,6 @@
 
 namespace lockstep::test {
 namespace {
-
-struct Mailboxes {
-  std::mutex mutex;
-  std::map<std::pair<int, int>, std::deque<engine::Bytes>> between;
-  std::map<int, size_t> sent;  // [rank]
-};
-
-class ThreadTransport final : public studies::distributed::Transport {
- public:
-  ThreadTransport(Mailboxes& boxes, int rank, int ranks)
-      : boxes_(boxes), info_{.rank = rank, .ranks = ranks, .machine = "node"} {}
-
-  const studies::distributed::RankInfo& rank_info() const override { return info_; }
-
-  void send(int to, std::span<const std::byte> message) override {
-    const std::scoped_lock lock(boxes_.mutex);
-    boxes_.between[{info_.rank, to}].emplace_back(message.begin(), message.end());
-    ++boxes_.sent[info_.rank];
-  }
-
-  bool has_message(int from) override {
-    const std::scoped_lock lock(boxes_.mutex);
-    return !boxes_.between[{from, info_.rank}].empty();
-  }
-
-  engine::Bytes receive(int from) override {
-    const std::scoped_lock lock(boxes_.mutex);
-    std::deque<engine::Bytes>& box = boxes_.between[{from, info_.rank}];
-    engine::Bytes message = std::move(box.front());
-    box.pop_front();
-    return message;
-  }
-
- private:
-  Mailboxes& boxes_;
-  studies::distributed::RankInfo info_;
-};
 
 struct Job {
   int ranks = 3;
@@ -76,17 +38,17 @@ class Ranks : public StudyOnEachBackend {
       return studies::StartedStudy{engine::open_device(choice, quiet),
                                    studies::load_study(workspace_.path("study.yaml"), keys, quiet)};
     };
-    Mailboxes boxes;
+    studies::distributed::Mailboxes boxes(job.ranks);
     std::vector<std::jthread> workers;
     for (int rank = 1; rank < job.ranks; ++rank) {
       workers.emplace_back([&, rank] {
-        ThreadTransport transport(boxes, rank, job.ranks);
         studies::distributed::serve(
-            transport, [&](const studies::ResumeState& /*earlier*/) { return start(rank); });
+            *boxes.connect(rank, "node"),
+            [&](const studies::ResumeState& /*earlier*/) { return start(rank); });
       });
     }
-    ThreadTransport transport(boxes, 0, job.ranks);
-    studies::distributed::WorkerPool pool(transport, job.splits_events);
+    const auto transport = boxes.connect(0, "node");
+    studies::distributed::WorkerPool pool(*transport, job.splits_events);
     pool.start({});
     auto [device, study] = start(0);
     studies::Profile profile;
@@ -99,8 +61,7 @@ class Ranks : public StudyOnEachBackend {
                             profile,
                             {},
                             &pool});
-    const std::scoped_lock lock(boxes.mutex);
-    replies_ = boxes.sent[1] - 1;
+    replies_ = boxes.sent_by(1) - 1;
     return summary;
   }
 
@@ -175,6 +136,33 @@ TEST_P(Ranks, AFitsEventsAreSplitWithoutChangingABit) {
               says({"--split-events", "likelihood"}));
 }
 
+TEST_P(Ranks, ToysAreSharedWithoutChangingABit) {
+  workspace_.write("study.yaml", kSmallFit);
+  expect_as_alone({"search.trials=1", "fit.intervals=none", "toys.count=7"});
+  workspace_.write("study.yaml", R"(
+model: likelihood
+data: {toy: true}
+observables: {x: {min: 0, max: 10}}
+parameters: {s: {value: 8, min: 0, max: 60}, b: {value: 50, min: 0, max: 200}}
+species:
+  - {yield: s, pdf: {gaussian: {x: x, mean: 5, sigma: 0.3}}}
+  - {yield: b, pdf: {uniform: {x: x}}}
+fit: {significance: s, limit: s, test_toys: 100}
+search: {trials: 1}
+)");
+  expect_as_alone({});
+}
+
+TEST_P(Ranks, TheDevicesOfOneProcessGiveTheTrialsOfOne) {
+  const Names overrides{"data.split={folds: 3}", "final={finalists: 3}"};
+  const std::string one = device_->is_gpu() ? "cuda:0" : GetParam().device;
+  studies::Study study = workspace_.load(overrides);
+  study.other_devices = studies::other_devices_of({join(Names(3, one))}, *device_);
+  ASSERT_EQ(study.other_devices.size(), 2);
+  workspace_.run(std::move(study), *device_, "three.db");
+  EXPECT_TRUE(outcome("three.db") == run_alone(overrides));
+}
+
 TEST_P(Ranks, AStoppedStudyResumesOnAnyNumber) {
   const std::string networks = workspace_.read("study.yaml");
   for (const std::string& study : Names{networks, kSmallChains}) {
@@ -237,14 +225,46 @@ TEST(WorkQueue, ASmallPopulationReachesEveryRank) {
   for (int rank = 0; rank < 4; ++rank) EXPECT_EQ(queue.next_batch().size(), 2);
 }
 
+class RankWithNeighbours final : public studies::distributed::Transport {
+ public:
+  explicit RankWithNeighbours(studies::distributed::RankInfo info) : info_(std::move(info)) {}
+
+  const studies::distributed::RankInfo& rank_info() const override { return info_; }
+  void send(int /*to*/, std::span<const std::byte> /*message*/) override {}
+  bool has_message(int /*from*/) override { return false; }
+  engine::Bytes receive(int /*from*/) override { return {}; }
+  int count_neighbours_with(const std::string& /*key*/) override { return info_.sharing_cores; }
+
+  engine::DeviceChoice device(const engine::DeviceChoice& choice) {
+    return studies::distributed::device_for(*this, choice);
+  }
+
+ private:
+  studies::distributed::RankInfo info_;
+};
+
 TEST(RankDevices, RanksOnTheSameCoresShareTheThreads) {
-  EXPECT_EQ(
-      studies::distributed::device_for({.sharing_cores = engine::usable_threads() + 1}, {"cpu"})
-          .threads,
-      1);
-  EXPECT_EQ(studies::distributed::device_for({.sharing_cores = 1}, {"cpu"}).threads,
-            engine::usable_threads());
-  EXPECT_EQ(studies::distributed::device_for({.sharing_cores = 4}, {"cpu", 3}).threads, 3);
+  const int threads = engine::usable_threads();
+  EXPECT_EQ(RankWithNeighbours({.sharing_cores = threads + 1}).device({"cpu"}).threads, 1);
+  EXPECT_EQ(RankWithNeighbours({.sharing_cores = 1}).device({"cpu"}).threads, threads);
+  EXPECT_EQ(RankWithNeighbours({.sharing_cores = 4}).device({"cpu", 3}).threads, 3);
+}
+
+TEST_P(Ranks, ThoseOnOneGpuDivideItsMemory) {
+  const size_t cap =
+      RankWithNeighbours({.sharing_cores = 4}).device({GetParam().device}).memory_cap;
+  EXPECT_EQ(cap, device_->is_gpu() ? engine::gpu_memory_share(0, 1) / 4 : kernels::Device::kNoCap);
+}
+
+TEST(RankDevices, EachRankTakesItsOwnMigSlice) {
+  const auto slice_of = [](int local_rank) {
+    setenv("CUDA_VISIBLE_DEVICES", "MIG-a,MIG-b", 1);
+    RankWithNeighbours({.local_rank = local_rank}).device({"cpu"});
+    fmt::print(stderr, "{}.", std::getenv("CUDA_VISIBLE_DEVICES"));
+    std::_Exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(slice_of(3), testing::ExitedWithCode(0), "^MIG-b.$");
 }
 
 }  // namespace

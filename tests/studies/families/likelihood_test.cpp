@@ -157,7 +157,9 @@ TEST_F(LikelihoodCommands, ErrorsInTheModelAreNamedWithTheirKey) {
   EXPECT_THAT(with_pdf("{sum: {fractions: [m, m], pdfs: [{uniform: {x: x}}, {uniform: {x: x}}]}}"),
               says({"2 PDFs need 1 fraction"}));
   EXPECT_THAT(with_pdf("{polynomial: {x: x, coefficients: [m, -1]}}"),
-              says({"is negative at 1.6"}));
+              says({"pdf.polynomial has the integral -273"}));
+  EXPECT_THAT(with_pdf("{polynomial: {x: x, coefficients: [m, -0.12]}}"),
+              says({"is negative at 9.2"}));
   EXPECT_THAT(refused({"observables.x.max=0"}), says({"observables.x", "range is empty"}));
   EXPECT_THAT(refused({"parameters.m.min=9"}), says({"parameters.m", "range is empty"}));
   EXPECT_THAT(refused({"parameters.m.value=0"}), says({"outside the range"}));

@@ -56,6 +56,21 @@ TEST_F(UnderMpirun, OnlyRankZeroPrintsAndTheTrialsAreThoseOfOneProcess) {
   EXPECT_TRUE(workspace_.history("lockstep.db") == workspace_.history("alone.db"));
 }
 
+TEST_F(UnderMpirun, TuneSharesItsTrialsAndFinalists) {
+  const Json result = Json::parse(
+      succeed("-n 2 \"$0\" tune events.csv --target label --device cpu --seconds 2 --json"));
+  EXPECT_GT(result.at("trials").at("complete"), 0);
+  EXPECT_GT(result.at("test").at("auc"), 0.7);
+}
+
+TEST_F(UnderMpirun, TheShellOfAnInteractiveJobIsOneProcess) {
+  const Exit exit = shell(
+                        "SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=1 script --quiet --return "
+                        "--command \"$0 run study.yaml --device cpu\" /dev/null </dev/null")
+                        .wait();
+  EXPECT_EQ(exit.status, 0) << exit.out;
+}
+
 TEST_F(UnderMpirun, AFitSplitsItsEvents) {
   workspace_.write("study.yaml", kSmallFit);
   const Json split =
@@ -110,7 +125,7 @@ TEST_F(UnderMpirun, ProcessesThatCannotFindEachOtherAreRefusedUnlessTheyAreMeant
   EXPECT_THAT(shell(launcher + "run study.yaml").wait().err,
               says({"4 ranks were started", "--mpi=pmix"}));
   EXPECT_THAT(shell(launcher + "tune events.csv --target label").wait().err,
-              says({"--write-study"}));
+              says({"4 ranks were started"}));
   EXPECT_EQ(shell(launcher + "run study.yaml --no-mpi").wait().status, 0);
 }
 

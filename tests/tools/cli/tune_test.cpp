@@ -46,8 +46,9 @@ TEST_F(Tune, SaysWhatItAssumedAndSolvesWhatTheBaselineCannot) {
   EXPECT_THAT(exit.err,
               says({"classification of y into no, yes, with yes as the signal", "Numbers:    x\n",
                     "Categories: colour\n", "Dates:      day\n", "2 folds", "20% of the rows"}));
-  EXPECT_THAT(exit.out, says({"95% interval", "linear baseline", "best single model", "ensemble",
-                              "Kolmogorov-Smirnov"}));
+  EXPECT_THAT(exit.out, says({"95% interval", "linear baseline", "best single model", "ensemble"}));
+  EXPECT_THAT(exit.out, testing::Not(says({"Kolmogorov-Smirnov"})));
+  EXPECT_THAT(output({"best", "--all"}), says({"Kolmogorov-Smirnov", "fixed:"}));
   EXPECT_EQ(output({"best"}), exit.out);
   const Json summary = json({"best"});
   EXPECT_EQ(summary.at("test").at("auc"), 1);

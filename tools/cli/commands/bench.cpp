@@ -6,6 +6,7 @@
 #include "base/text/byte_size.hpp"
 #include "studies/dataset/convert.hpp"
 #include "tools/bench/ceiling.hpp"
+#include "tools/bench/replay.hpp"
 #include "tools/bench/workloads.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/display/output.hpp"
@@ -227,9 +228,26 @@ int run_reading(const Arguments& arguments) {
   return kSuccess;
 }
 
+int run_replay(const Arguments& arguments, const std::string& database) {
+  const auto devices = static_cast<size_t>(arguments.simulated_devices);
+  const Replay found = replay_search(database, arguments.overrides, devices, arguments.stretch);
+  const double efficiency = found.busy_seconds / found.seconds;
+  print_row(arguments,
+            {{"simulated_devices", devices},
+             {"trials", found.trials},
+             {"s", found.seconds},
+             {"trial_s", found.trial_seconds},
+             {"efficiency", efficiency}},
+            fmt::format("{} of {:.3g} s on {}: {:.2f} s, at {:.0f}% efficiency",
+                        counted(found.trials, "trial"), found.trial_seconds,
+                        counted(devices, "simulated device"), found.seconds, 100 * efficiency));
+  return kSuccess;
+}
+
 }  // namespace
 
 int bench(const Arguments& arguments) {
+  if (arguments.source_database) return run_replay(arguments, *arguments.source_database);
   if (!arguments.data_file.empty()) return run_reading(arguments);
   const std::unique_ptr<kernels::Device> device =
       engine::open_device(arguments.device, print_warning);

@@ -25,6 +25,7 @@ struct KeyFlag {
 struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there is one
   bool json = false;
   bool profile = false;
+  bool shows_all = false;
   std::string study_file;
   std::string database = "lockstep.db";
   std::string data_file;
@@ -65,6 +66,8 @@ struct Arguments {  // NOLINT(clang-analyzer-optin.performance.Padding): there i
   bool sweep = false;
   bool ceiling = false;
   std::optional<int64_t> networks;
+  int64_t simulated_devices = 64;
+  double stretch = 1;
   std::string precision = "auto";
 
   studies::ModelChoice model() const { return {trial, moved_data, device, encoding}; }
@@ -94,6 +97,7 @@ int sql(const Arguments& arguments);
 
 int predict(const Arguments& arguments);
 int export_model(const Arguments& arguments);
+int merge(const Arguments& arguments);
 int convert(const Arguments& arguments);
 int generate(const Arguments& arguments);
 int bench(const Arguments& arguments);

@@ -83,7 +83,7 @@ int best(const Arguments& arguments) {
   if (!arguments.prints_study_file) {
     const results::StudySummary summary = studies::full_summary(reader);
     db.end_snapshot();
-    print_summary(summary, arguments.json);
+    print_summary(summary, arguments.json, arguments.shows_all);
     return kSuccess;
   }
   db.end_snapshot();

@@ -4,11 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/system/host_memory.hpp"
-#include "studies/config/study_file.hpp"
-#include "studies/config/yaml.hpp"
-#include "studies/distributed/launcher.hpp"
-#include "studies/distributed/worker.hpp"
-#include "studies/distributed/worker_pool.hpp"
+#include "tools/cli/commands/ranks.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/display/progress.hpp"
 #include "tools/cli/display/summary.hpp"
@@ -18,6 +14,8 @@ namespace lockstep::cli {
 namespace {
 
 const Stopwatch kSinceLaunch;
+
+}  // namespace
 
 results::StudySummary run_with_progress(studies::Study study, kernels::Device& device,
                                         const std::string& database, studies::Profile& profile,
@@ -34,14 +32,16 @@ results::StudySummary run_with_progress(studies::Study study, kernels::Device& d
        .workers = workers});
 }
 
-}  // namespace
-
 Stopwatch launch_clock() { return kSinceLaunch; }
 
 int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> device,
                       const Arguments& arguments, studies::Profile& profile,
                       std::optional<Stopwatch> clock, studies::distributed::WorkerPool* workers) {
   profile.counts_kernels = arguments.profile;
+  if (workers != nullptr) {
+    print_note(fmt::format("{} ranks share the {}.", workers->ranks(),
+                           arguments.splits_events ? "events" : "trials"));
+  }
   const results::StudySummary summary =
       run_with_progress(std::move(study), *device, arguments.database, profile, clock, workers);
   const MemoryPeaks peaks{.host = peak_host_memory(), .device = device->peak_memory()};
@@ -54,7 +54,7 @@ int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> dev
     json["profile"] = profile_json(profile, peaks);
     print_json(json);
   } else {
-    print_summary(summary, arguments.json);
+    print_summary(summary, arguments.json, arguments.shows_all);
   }
   if (arguments.profile) print_profile(profile, peaks);
   if (summary.stop_reason == to_text(search::StopReason::kInterrupted)) {
@@ -70,38 +70,16 @@ int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> dev
 
 int run(const Arguments& arguments) {
   studies::Profile profile(launch_clock());
-  const std::unique_ptr<studies::distributed::Transport> job =
-      arguments.no_mpi ? nullptr : studies::distributed::join_job();
+  const Ranks ranks(arguments);
+  if (ranks.is_worker()) return ranks.serve(profile);
   const std::string name = std::filesystem::path(arguments.study_file).stem();
-  const auto read_file = [&] {
-    return studies::with_overrides(studies::read_yaml_file(arguments.study_file),
-                                   arguments.overrides);
-  };
-  const auto start = [&](Node root, const studies::ResumeState& earlier, const Warn& warn) {
-    const engine::DeviceChoice device = earlier.device_for(arguments.device);
-    return studies::start_study(
-        std::move(root), name, earlier,
-        job ? studies::distributed::device_for(job->rank_info(), device) : device, profile, warn);
-  };
-  if (job && job->rank_info().rank > 0) {
-    ignore_interrupts();
-    studies::distributed::serve(*job, [&](const studies::ResumeState& earlier) {
-      return start(read_file(), earlier, [](const std::string& /*warning*/) {});
-    });
-    return kSuccess;
-  }
-  std::optional<studies::distributed::WorkerPool> workers;
-  if (job) workers.emplace(*job, arguments.splits_events);
-  Node root = read_file();
+  Node root = ranks.read_study_file();
   const studies::ResumeState earlier = studies::ResumeState::of(arguments.database, root, name);
-  if (workers) workers->start(earlier);
-  auto [device, study] = start(std::move(root), earlier, print_warning);
-  if (workers) {
-    print_note(fmt::format("{} ranks share the {}.", workers->ranks(),
-                           arguments.splits_events ? "events" : "trials"));
-  }
+  if (ranks.workers() != nullptr) ranks.workers()->start(earlier);
+  auto [device, study] = studies::start_study(std::move(root), name, earlier, ranks.device(earlier),
+                                              profile, print_warning);
   return run_and_summarise(std::move(study), std::move(device), arguments, profile, {},
-                           workers ? &*workers : nullptr);
+                           ranks.workers());
 }
 
 }  // namespace lockstep::cli

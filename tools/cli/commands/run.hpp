@@ -10,6 +10,12 @@ namespace lockstep::cli {
 // Returns a stopwatch that started with the program.
 Stopwatch launch_clock();
 
+// Runs a study, and shows its progress and its warnings.
+results::StudySummary run_with_progress(studies::Study study, kernels::Device& device,
+                                        const std::string& database, studies::Profile& profile,
+                                        std::optional<Stopwatch> clock = {},
+                                        studies::distributed::WorkerPool* workers = nullptr);
+
 // Runs the study with a display of its progress, prints its summary, and returns the exit status.
 // `clock` and `workers` are as in RunHooks.
 int run_and_summarise(studies::Study study, std::unique_ptr<kernels::Device> device,

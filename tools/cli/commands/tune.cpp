@@ -2,9 +2,9 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "studies/distributed/launcher.hpp"
 #include "studies/stored/record.hpp"
 #include "studies/tune/tuning.hpp"
+#include "tools/cli/commands/ranks.hpp"
 #include "tools/cli/commands/run.hpp"
 #include "tools/cli/display/output.hpp"
 #include "tools/cli/files/saving.hpp"
@@ -118,22 +118,26 @@ void write_study_file(const studies::TunePlan& plan, const fs::path& path) {
 }
 
 int tune(const Arguments& arguments) {
-  if (!arguments.no_mpi && studies::distributed::launched_ranks() > 1) {
-    refuse(
-        "tune sizes its search for one device. For several ranks, write the study with --dry-run "
-        "--write-study FILE, and run that. With --no-mpi, each process tunes by itself.");
-  }
   studies::Profile profile(launch_clock());
+  const Ranks ranks(arguments);
+  if (ranks.is_worker()) return ranks.serve(profile);
+  studies::TuneRequest request = request_of(arguments);
+  if (ranks.workers() != nullptr) request.ranks = ranks.workers()->ranks();
   const auto database =
       arguments.dry_run ? std::nullopt : std::optional<fs::path>(arguments.database);
-  auto [plan, start] = studies::start_tuning(request_of(arguments), database, arguments.device,
-                                             profile, print_warning);
+  auto [plan, start] =
+      studies::start_tuning(request, database, ranks.device({}), profile, print_warning);
   auto& [device, study] = start;
   print_data_summary(study);
   if (arguments.output) write_study_file(plan, *arguments.output);
   if (!arguments.dry_run) {
+    if (ranks.workers() != nullptr) {
+      ranks.workers()->start({.edition = study.data.edition,
+                              .device = device->name(),
+                              .planned_study = plan.study_file(fs::current_path())});
+    }
     return run_and_summarise(std::move(study), std::move(device), arguments, profile,
-                             launch_clock());
+                             launch_clock(), ranks.workers());
   }
   if (arguments.json) {
     print_json({{"study", study.name},

@@ -16,16 +16,6 @@ namespace {
 
 constexpr size_t kChecksShown = 4;
 
-void print_metrics(const results::ModelScores& ensemble, const std::string& objective) {
-  const results::ScoreFormat format(ensemble, objective);
-  const bool is_tested = !ensemble.test.empty();
-  std::vector<Names> rows{{"metric", "validation", is_tested ? "test" : ""}};
-  for (const auto& [name, value] : ensemble.validation) {
-    rows.push_back({name, format.of(name, value), is_tested ? format.of(name, ensemble.test) : ""});
-  }
-  print_columns(rows, "  ");
-}
-
 void print_overtraining(std::vector<results::OvertrainingCheck> checks) {
   if (checks.empty()) return;
   std::ranges::stable_sort(checks, {}, &results::OvertrainingCheck::p_value);
@@ -39,9 +29,6 @@ void print_overtraining(std::vector<results::OvertrainingCheck> checks) {
   print_columns(rows, "  ");
   if (checks.size() > kChecksShown) {
     fmt::print("  and {} with a higher p\n", checks.size() - kChecksShown);
-  }
-  if (const std::string warning = results::overtraining_warning(checks, true); !warning.empty()) {
-    fmt::print("  {}\n", warning);
   }
 }
 
@@ -70,18 +57,17 @@ void print_final_evaluation(const results::FinalEvaluation& final_evaluation,
   fmt::print("\nFinal model: an ensemble of {} from {}, chosen among {}\n",
              counted(final_evaluation.kept, "model"), fmt::join(sources, " and "),
              with_commas(final_evaluation.trained));
-  print_metrics(final_evaluation.ensemble, objective);
-  print_overtraining(final_evaluation.overtraining);
-
   const bool is_tested = !final_evaluation.ensemble.test.empty();
-  fmt::print("\n");
   print_columns(
       {{objective, "validation", is_tested ? "test" : "", is_tested ? "95% interval" : ""},
-       row_of("linear baseline", final_evaluation.linear, objective),
+       row_of("ensemble", final_evaluation.ensemble, objective),
        row_of(fmt::format("best single model (trial {})", final_evaluation.single_trial),
               final_evaluation.single, objective),
-       row_of("ensemble", final_evaluation.ensemble, objective)});
+       row_of("linear baseline", final_evaluation.linear, objective)},
+      "  ");
   for (const std::string& warning : final_evaluation.warnings(metric)) fmt::print("{}\n", warning);
+  const std::string warning = results::overtraining_warning(final_evaluation.overtraining, true);
+  if (!warning.empty()) fmt::print("{}\n", warning);
 }
 
 void print_wrapped(const std::string& lead, const Names& items) {
@@ -120,42 +106,91 @@ void print_front(const results::StudySummary& summary) {
                           front.table, studies::default_columns(summary.study, front, rows), rows));
 }
 
-void print_best(const results::StudySummary& summary, const results::Trial& best) {
+void print_config(const results::StudyRecord& study, const results::Trial& trial, bool shows_all) {
+  const Names searched = results::searched_parameters(study, results::TrialTable::of({trial}));
+  Names fixed;
+  for (const auto& [name, value] : trial.config.entries()) {
+    if (contains(searched, name)) {
+      fmt::print("  {}: {}\n", escape_controls(name), search::to_text(value));
+    } else {
+      fixed.push_back(name + " " + search::to_text(value));
+    }
+  }
+  if (shows_all && !fixed.empty()) print_wrapped("  fixed:", fixed);
+}
+
+// Prints the final model's score, or its estimates.
+void print_answer(const results::StudySummary& summary, const results::Trial& best) {
   const std::string& objective = summary.study.objective().name;
   const results::ScoreFormat format = summary.score_format();
-  fmt::print("\nBest: trial {}\n", best.number);
   if (summary.final_evaluation) {
-    print_trial(summary.study, {.config = best.config});
     print_final_evaluation(*summary.final_evaluation, summary.study.objective());
     return;
   }
+  if (summary.final_fit && !summary.findings.tables.empty()) return;
   const std::string score = format.of(objective, best.metrics);
-  if (summary.final_fit && !summary.findings.tables.empty()) {
-    fmt::print("  Its {} was {}.\n", objective, score);
-    return;
-  }
   if (summary.final_fit && summary.has_final_fit_model()) {
-    const int64_t trial = summary.final_fit->trial;
-    print_trial(summary.study, {.config = best.config});
-    fmt::print("  Its {} was {}.\n", objective, score);
+    fmt::print("\nFinal model: a longer sample of trial {}'s network, which took {}\n",
+               summary.final_fit->trial, format_duration(summary.final_fit->seconds));
     if (const double inside = engine::value_of(best.metrics, "coverage_90"); !std::isnan(inside)) {
-      fmt::print("  Its 90% intervals held {:.1f}% of the validation events.\n", 100 * inside);
+      fmt::print("The trial's 90% intervals held {:.1f}% of the validation events.\n",
+                 100 * inside);
     }
-    fmt::print("\nFinal model: a longer sample of {} network, which took {}\n",
-               trial == best.number ? "its" : fmt::format("trial {}'s", trial),
-               format_duration(summary.final_fit->seconds));
-    print_trial_metrics(summary.final_fit->metrics, summary.test, format);
+  } else if (find_named(summary.test, objective) != nullptr) {
+    fmt::print("\nValidation {0} {1}, test {0} {2}\n", objective, score,
+               format.of(objective, summary.test));
   } else {
-    print_trial(summary.study, best, summary.test, format);
-    if (find_named(summary.test, objective) != nullptr) {
-      fmt::print("\nValidation {0} {1}, test {0} {2}\n", objective, score,
-                 format.of(objective, summary.test));
-    } else {
-      fmt::print("\nBest {} {}\n", objective, score);
-    }
+    fmt::print("\nBest {} {}\n", objective, score);
   }
   if (!summary.interval_metric.empty()) {
     fmt::print("95% interval of the test {}: {}\n", summary.interval_metric, format.interval());
+  }
+}
+
+void print_final_metrics(const results::StudySummary& summary, const results::Trial& best,
+                         bool shows_all) {
+  static const Names common{"auc",
+                            "accuracy",
+                            "log_loss",
+                            "rmse",
+                            "mae",
+                            "r2",
+                            "significance",
+                            "ams",
+                            "log_predictive_density",
+                            "coverage_90",
+                            "r_hat",
+                            "nested_r_hat",
+                            "ess_bulk",
+                            "rerun_shift",
+                            results::kOutOfRange,
+                            results::kCutShort};
+  engine::Metrics metrics = best.metrics;
+  if (summary.final_evaluation) {
+    metrics = summary.final_evaluation->ensemble.validation;
+  } else if (summary.final_fit && !summary.findings.tables.empty()) {
+    return;
+  } else if (summary.final_fit && summary.has_final_fit_model()) {
+    metrics = summary.final_fit->metrics;
+  }
+  std::erase_if(metrics, [&](const engine::Measurement& one) {
+    return !shows_all && !contains(common, one.name) &&
+           find_named(summary.study.objectives, one.name) == nullptr;
+  });
+  print_trial_metrics(metrics, summary.test, summary.score_format());
+}
+
+void print_best(const results::StudySummary& summary, const results::Trial& best, bool shows_all) {
+  const std::string& objective = summary.study.objective().name;
+  fmt::print("\nBest: trial {}\n", best.number);
+  const bool is_fit =
+      !summary.final_evaluation && summary.final_fit && !summary.findings.tables.empty();
+  if (!is_fit) print_config(summary.study, best, shows_all);
+  if (summary.final_fit) {
+    fmt::print("  Its {} was {}.\n", objective, summary.score_format().of(objective, best.metrics));
+  }
+  if (!shows_all && !is_fit) {
+    fmt::print("`lockstep best --all` adds the fixed settings and every metric.\n");
   }
 }
 
@@ -189,19 +224,9 @@ void print_trials(const results::TrialTable& trials, const Table& shown) {
   print_columns(std::move(rows));
 }
 
-void print_trial(const results::StudyRecord& study, const results::Trial& trial,
-                 const engine::Metrics& test, const results::ScoreFormat& format) {
-  const Names searched = results::searched_parameters(study, results::TrialTable::of({trial}));
-  Names fixed;
-  for (const auto& [name, value] : trial.config.entries()) {
-    if (contains(searched, name)) {
-      fmt::print("  {}: {}\n", escape_controls(name), search::to_text(value));
-    } else {
-      fixed.push_back(name + " " + search::to_text(value));
-    }
-  }
-  if (!fixed.empty()) print_wrapped("  fixed:", fixed);
-  print_trial_metrics(trial.metrics, test, format);
+void print_trial(const results::StudyRecord& study, const results::Trial& trial) {
+  print_config(study, trial, true);
+  print_trial_metrics(trial.metrics, {}, {});
 }
 
 std::string describe_incomplete(const results::TrialCounts& counts) {
@@ -211,7 +236,7 @@ std::string describe_incomplete(const results::TrialCounts& counts) {
   return parts.empty() ? "" : " (" + join(parts) + ")";
 }
 
-void print_summary(const results::StudySummary& summary, bool json) {
+void print_summary(const results::StudySummary& summary, bool json, bool shows_all) {
   if (json) {
     print_json(summary.json());
     return;
@@ -222,12 +247,16 @@ void print_summary(const results::StudySummary& summary, bool json) {
              summary.device);
   if (summary.signal) fmt::print("Signal: {}\n", escape_controls(*summary.signal));
   if (!summary.best) return;
+  print_answer(summary, *summary.best);
   if (!summary.pareto.empty()) print_front(summary);
-  print_best(summary, *summary.best);
+  print_final_metrics(summary, *summary.best, shows_all);
+  if (shows_all && summary.final_evaluation)
+    print_overtraining(summary.final_evaluation->overtraining);
   for (const engine::SummaryTable& table : summary.findings.tables) {
     fmt::print("\n{}\n", escape_controls(table.title));
     print_columns(table.rows, "  ");
   }
+  print_best(summary, *summary.best, shows_all);
   for (const std::string& warning : summary.warnings) {
     fmt::print("\nWarning: {}\n", escape_controls(warning));
   }

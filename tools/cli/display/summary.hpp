@@ -12,9 +12,9 @@ std::string describe_incomplete(const results::TrialCounts& counts);
 
 // Prints `shown`, which is a selection or grouping of `trials`. Hyperparameters keep every digit.
 void print_trials(const results::TrialTable& trials, const Table& shown);
-void print_trial(const results::StudyRecord& study, const results::Trial& trial,
-                 const engine::Metrics& test = {}, const results::ScoreFormat& format = {});
-void print_summary(const results::StudySummary& summary, bool json);
+void print_trial(const results::StudyRecord& study, const results::Trial& trial);
+// The answer comes first. Fixed settings and rare metrics appear only under `shows_all`.
+void print_summary(const results::StudySummary& summary, bool json, bool shows_all);
 
 struct MemoryPeaks {
   size_t host, device;  // in bytes

@@ -144,7 +144,8 @@ CLI::Option* CommandLine::add_encoding(CLI::App& to) {
 void CommandLine::add_device(CLI::App& to) {
   constexpr int64_t kMaxThreads = 4096;
   to.add_option("--device", arguments_.device.name,
-                "auto (default), cpu, cuda, cuda:N, or cpu:avx512|avx2|baseline");
+                "auto (default), cpu, cuda, cuda:N, cuda:all, a list such as cuda:0,1, or "
+                "cpu:avx512|avx2|baseline");
   add_integer(to, "--threads", arguments_.device.threads, {1, kMaxThreads},
               "CPU threads (default: all)");
   const auto read_cap = [this](const std::string& text) {

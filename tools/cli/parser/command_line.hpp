@@ -9,6 +9,7 @@ namespace lockstep::cli {
 
 constexpr int64_t kMaxGenerated = 100000000;
 constexpr const char* kDataHelp = "A data file, FILE.root:TREE, or - for standard input";
+constexpr const char* kAllHelp = "Show the fixed settings and every metric too";
 constexpr const char* kEncodingHelp = "The text's encoding, such as windows-1252 (default: UTF-8)";
 
 // Returns the script that completes commands, flags, listed values and otherwise files in `shell`,

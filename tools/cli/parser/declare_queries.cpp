@@ -14,6 +14,7 @@ void CommandLine::declare_queries() {
       ->needs(as_file);
   best_command.add_flag("--pareto", arguments_.pareto, "Print only the Pareto front")
       ->excludes(as_file);
+  best_command.add_flag("--all", arguments_.shows_all, kAllHelp)->excludes(as_file);
   add_result(best_command)->excludes(as_file);
 
   query("results", "List a study's ensembles, posteriors or toys", results);
@@ -53,6 +54,17 @@ void CommandLine::declare_analyses() {
            "These studies (default: all; with --trial, the one that ran last)");
   add_list(compare_command, "--trial", "TRIALS", arguments_.compared_trials,
            "Compare these trials: each a number, best, or STUDY:NUMBER");
+
+  CLI::App& merge_command =
+      command("merge", "Join databases, and studies that share a split", merge);
+  merge_command.add_option("databases", arguments_.databases, "They are left as they are")
+      ->required();
+  add_value(merge_command, "-o,--output", "FILE", arguments_.database,
+            "The database to add to, or to make")
+      ->required();
+  add_repeated(merge_command, "--data", "PATH", arguments_.moved_data,
+               "Where the studies' events are now: their folder, or each file");
+  add_device(merge_command);
 
   CLI::App& importance_command =
       query("importance", "Rank hyperparameters and input features", importance);

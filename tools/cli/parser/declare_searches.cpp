@@ -44,13 +44,15 @@ constexpr KeyFlagSpec kKeyFlags[] = {
     {"--folds", "N", "data.split.folds", "Cross-validation folds (default: 5)"},
     {"--ensemble", "N", "final.ensemble",
      "The most networks in the final model (default: 20 a fold)"},
-    {"--seed", "N", "seed", "Default: 0"}};
+    {"--seed", "N", "seed", "Default: 0"},
+    {"--split-seed", "N", "data.split.seed", "The seed of the split alone (default: --seed)"}};
 
 }  // namespace
 
 void CommandLine::add_run_options(CLI::App& to) {
   add_value(to, "--db", "FILE", arguments_.database, "The database (default: lockstep.db)");
   add_device(to);
+  to.add_flag("--all", arguments_.shows_all, kAllHelp);
   to.add_flag("--profile", arguments_.profile, "Show where the time and the memory went");
   to.add_flag("--no-mpi", arguments_.no_mpi,
               "Run by itself, though mpirun or srun started several");

@@ -90,6 +90,17 @@ void CommandLine::declare_tools() {
                                 "Measure the reading of this data file")
                           ->excludes(names, networks, sweep, ceiling);
   add_encoding(bench_command)->needs(read);
+  CLI::Option* replay = add_value(bench_command, "--replay", "DB", arguments_.source_database,
+                                  "Run this study's search again on simulated devices")
+                            ->excludes(names, networks, sweep, ceiling, read);
+  add_integer(bench_command, "--devices", arguments_.simulated_devices, {1, 256},
+              "So many of them (default: 64)")
+      ->needs(replay);
+  add_value(bench_command, "--stretch", "FACTOR", arguments_.stretch,
+            "Make each trial take so many times as long")
+      ->check(CLI::PositiveNumber)
+      ->needs(replay);
+  add_overrides(bench_command, "Change a key of that study, as in --set search.trials=1e5");
   bench_command.add_option("--precision", arguments_.precision, "Default: auto")
       ->check(CLI::IsMember({"auto", "mixed", "float32"}));
   add_device(bench_command);

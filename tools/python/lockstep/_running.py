@@ -95,6 +95,7 @@ def tune(
     folds: int | None = None,
     ensemble: int | None = None,
     seed: int | None = None,
+    split_seed: int | None = None,
     for_tmva: bool = False,
     seconds: float | None = None,
     trials: int | None = None,
@@ -161,6 +162,7 @@ def tune(
             ("data.split.folds", "folds", folds),
             ("final.ensemble", "ensemble", ensemble),
             ("seed", "seed", seed),
+            ("data.split.seed", "split_seed", split_seed),
         ]
         keywords = [_keyword(*one) for one in given if one[-1] is not None]
         request = _core.TuneCall(

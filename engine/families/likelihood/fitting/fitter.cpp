@@ -57,7 +57,7 @@ int SplitEvents::request(const kernels::LikelihoodProblem& problem,
       Archive archive;
       archive(penalty_scale, point);
       const auto [first, end] = range_of(worker + 1);
-      workers_.request(worker, {first, end, archive.take_bytes()});
+      workers_.request(worker, {RangeRequest::Kind::kSums, first, end, archive.take_bytes()});
     }
   } catch (...) {
     error_ = std::current_exception();
@@ -82,16 +82,16 @@ void SplitEvents::check() const {
   if (error_) std::rethrow_exception(error_);
 }
 
-std::vector<double> SplitEvents::answer(const SumRequest& request,
+std::vector<double> SplitEvents::answer(const RangeRequest& request,
                                         const kernels::LikelihoodEvents& events,
                                         kernels::LikelihoodKernels& kernels, int width) {
   kernels::LikelihoodProblem problem{.events = events};
   kernels::Density density{};
   Archive archive(request.point);
   archive(problem.penalty_scale, density);
-  std::vector<double> sums(static_cast<size_t>(request.end_part - request.first_part) * width);
+  std::vector<double> sums(static_cast<size_t>(request.end - request.first) * width);
   if (!sums.empty()) {
-    kernels.sum_parts(problem, density, {request.first_part, request.end_part}, sums);
+    kernels.sum_parts(problem, density, {request.first, request.end}, sums);
   }
   return sums;
 }
@@ -210,11 +210,11 @@ std::vector<Fit> Fitter::evaluate(std::vector<FitTask> tasks) {
   return run(tasks, false, kernels::NeverStop());
 }
 
-void Fitter::distribute(SumWorkers& workers) {
+void Fitter::distribute(RangeWorkers& workers) {
   split_ = std::make_unique<SplitEvents>(workers, description_->formula.sums());
 }
 
-std::vector<double> Fitter::sum_parts(const SumRequest& request) {
+std::vector<double> Fitter::sum_parts(const RangeRequest& request) {
   return SplitEvents::answer(request, data_.events, *kernels_, description_->formula.sums());
 }
 

@@ -16,7 +16,7 @@ namespace lockstep::engine::likelihood {
 class SplitEvents final : public kernels::LikelihoodWorkers {
  public:
   // A part has `width` sums.
-  SplitEvents(SumWorkers& workers, int width) : workers_(workers), width_(width) {}
+  SplitEvents(RangeWorkers& workers, int width) : workers_(workers), width_(width) {}
 
   int request(const kernels::LikelihoodProblem& problem,
               const kernels::Density& density) noexcept override;
@@ -25,7 +25,7 @@ class SplitEvents final : public kernels::LikelihoodWorkers {
   void check() const;
 
   // This runs on a worker, with that worker's own copy of the events.
-  static std::vector<double> answer(const SumRequest& request,
+  static std::vector<double> answer(const RangeRequest& request,
                                     const kernels::LikelihoodEvents& events,
                                     kernels::LikelihoodKernels& kernels, int width);
 
@@ -33,7 +33,7 @@ class SplitEvents final : public kernels::LikelihoodWorkers {
   // Process 0 is this one, and process i is worker i - 1.
   kernels::PartRange range_of(size_t process) const;
 
-  SumWorkers& workers_;
+  RangeWorkers& workers_;
   int width_;
   int parts_ = 0;
   std::exception_ptr error_;
@@ -117,9 +117,17 @@ class Fitter {
   // Returns the NLL and its gradient at each start.
   std::vector<Fit> evaluate(std::vector<FitTask> tasks);
 
-  // These two are as in DataParallel. Toys stay in this process.
-  void distribute(SumWorkers& workers);
-  std::vector<double> sum_parts(const SumRequest& request);
+  // The workers find the data's minimum again from `best`, and then fit toys.
+  struct ToySharing {
+    RangeWorkers* workers = nullptr;
+    Point best;
+  };
+  void share_toys(ToySharing sharing) { toy_sharing_ = std::move(sharing); }
+  const ToySharing& toy_sharing() const { return toy_sharing_; }
+
+  // These two are as in DataParallel.
+  void distribute(RangeWorkers& workers);
+  std::vector<double> sum_parts(const RangeRequest& request);
 
  private:
   bool widen(FitTask& task) const;
@@ -140,6 +148,7 @@ class Fitter {
   std::optional<EventColumns> unmerged_;  // The device has only the bins of these events.
   std::unique_ptr<kernels::LikelihoodKernels> kernels_;
   std::unique_ptr<SplitEvents> split_;
+  ToySharing toy_sharing_;
 };
 
 }  // namespace lockstep::engine::likelihood

@@ -52,12 +52,10 @@ EventColumns ResampledEvents::expected() const {
   return events;
 }
 
-ToyGenerator::ToyGenerator(Fitter& fitter, const Minimum& fitted, Point truth, int count,
-                           uint64_t seed)
+ToyGenerator::ToyGenerator(Fitter& fitter, const Minimum& fitted, Point truth, uint64_t seed)
     : fitter_(fitter),
       truth_(std::move(truth)),
       centres_(truth_),
-      count_(count),
       seed_(seed),
       columns_(fitter.device()) {
   if (ResampledEvents::are_needed(fitter)) {
@@ -103,6 +101,14 @@ size_t ToyGenerator::max_cells() const {
   return std::min(kToyBytesPerUnit * device.parallelism(),
                   (device.free_memory() + columns_.bytes()) / 2) /
          sizeof(double);
+}
+
+int ToyGenerator::batch_size() const {
+  const double events = resampled_ ? fitter_.data().events.count : expected_events_;
+  const double cells = (events + kernels::LikelihoodEvents::kPadding) *
+                       (fitter_.description().formula.observables + 1);
+  return static_cast<int>(
+      std::clamp<double>(static_cast<double>(max_cells()) / cells, 1, kMaxToysInBatch));
 }
 
 std::vector<Experiment> ToyGenerator::simulate() {

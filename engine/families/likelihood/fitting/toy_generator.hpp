@@ -30,10 +30,16 @@ class ResampledEvents {
 class ToyGenerator {
  public:
   // Throws InputError if no events can be drawn at the truth.
-  ToyGenerator(Fitter& fitter, const Minimum& fitted, Point truth, int count, uint64_t seed);
+  ToyGenerator(Fitter& fitter, const Minimum& fitted, Point truth, uint64_t seed);
 
   const Point& truth() const { return truth_; }
-  int count() const { return count_; }
+  // Returns about how many toys fit in one batch.
+  int batch_size() const;
+  // The next batches hold these toys. A toy follows from its number.
+  void begin(int first, int end) {
+    drawn_ = first;
+    count_ = end;
+  }
   bool is_over() const { return drawn_ == count_; }
   // The events stay on the device until the next call.
   std::vector<Experiment> next_batch() { return resampled_ ? resample() : simulate(); }
@@ -48,7 +54,7 @@ class ToyGenerator {
   Fitter& fitter_;
   Point truth_;
   Point centres_;  // The constraints' means are drawn around these.
-  int count_;
+  int count_ = 0;
   uint64_t seed_;
   double expected_events_ = 0;
   std::shared_ptr<const kernels::ToySource> source_;

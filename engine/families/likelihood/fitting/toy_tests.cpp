@@ -50,40 +50,32 @@ std::vector<double> ToyTests::values_around(const ByBand& limits, double error) 
 // The other parameters are those that fit the data best under each hypothesis.
 void ToyTests::run_batch() {
   const bool is_background = hypothesis_ == 0;
-  if (!generator_) {
+  if (!fits_) {
     const kernels::Words words =
         draw(kernels::make_key(seed_), kernels::Stream::kToy, static_cast<uint32_t>(hypothesis_));
-    generator_ = std::make_unique<ToyGenerator>(
-        statistic_.fitter(), statistic_.minimum(),
-        (is_background ? statistic_.null() : on_data_[hypothesis_ - 1]).point, count_,
-        uint64_t{words.word[0]} << 32 | words.word[1]);
+    ToyFits::Hypothesis hypothesis{
+        (is_background ? statistic_.null() : on_data_[hypothesis_ - 1]).point,
+        uint64_t{words.word[0]} << 32 | words.word[1],
+        is_background ? values_ : std::vector{values_[hypothesis_ - 1]}};
+    if (values_.empty()) hypothesis.tested = {0};
+    fits_ = std::make_unique<ToyFits>(statistic_.fitter(), statistic_.minimum(), &statistic_,
+                                      std::move(hypothesis), count_);
   }
-  std::vector<double> tested = is_background ? values_ : std::vector{values_[hypothesis_ - 1]};
-  if (values_.empty()) tested = {0};
-  const std::vector<Experiment> experiments = generator_->next_batch();
-  std::vector<TestStatistic::Request> requests;
-  for (const Experiment& experiment : experiments) {
-    requests.push_back({&experiment, std::nullopt});
-    for (const double value : tested) requests.push_back({&experiment, value});
-  }
-  const std::vector<Fit> fits = statistic_.fit(requests, &generator_->truth());
-  for (size_t toy = 0; toy < experiments.size(); ++toy) {
-    const auto own = std::span(fits).subspan(toy * (tested.size() + 1), tested.size() + 1);
-    if (!std::ranges::all_of(own, &Fit::has_converged)) {
+  const std::vector<double> rows = fits_->next_rows();
+  for (size_t start = 0; start < rows.size(); start += fits_->row_size()) {
+    if (std::isnan(rows[start])) {
       ++failed_;
       continue;
     }
-    for (size_t i = 0; i < tested.size(); ++i) {
-      (is_background ? background_[i] : signal_[hypothesis_ - 1])
-          .push_back(values_.empty() ? statistic_.for_discovery(own[1], own[0])
-                                     : statistic_.for_limit(own[i + 1], own[0]));
+    for (size_t i = 0; i < fits_->row_size(); ++i) {
+      (is_background ? background_[i] : signal_[hypothesis_ - 1]).push_back(rows[start + i]);
     }
   }
-  if (!generator_->is_over()) return;
+  if (!fits_->is_over()) return;
   if ((is_background ? background_[0] : signal_[hypothesis_ - 1]).empty()) {
     refuse("no toy's fits converged.");
   }
-  generator_.reset();
+  fits_.reset();
   ++hypothesis_;
 }
 

@@ -2,8 +2,7 @@
 // or CLs limits.
 #pragma once
 
-#include "engine/families/likelihood/fitting/test_statistic.hpp"
-#include "engine/families/likelihood/fitting/toy_generator.hpp"
+#include "engine/families/likelihood/fitting/toy_fits.hpp"
 
 namespace lockstep::engine::likelihood {
 
@@ -33,7 +32,7 @@ class ToyTests {
   int count_;
   uint64_t seed_;
   size_t hypothesis_ = 0;  // It is 0 for the background, and then counts the values.
-  std::unique_ptr<ToyGenerator> generator_;
+  std::unique_ptr<ToyFits> fits_;
   std::vector<std::vector<double>> background_, signal_;  // [value][toy]
   int failed_ = 0;
 };

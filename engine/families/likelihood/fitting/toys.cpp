@@ -6,8 +6,7 @@ namespace lockstep::engine::likelihood {
 
 ToyStudy::ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count, uint64_t seed)
     : fitter_(fitter),
-      generator_(fitter, fitted, std::move(truth), count, seed),
-      metric_(fitted.curvature.metric()),
+      fits_(fitter, fitted, nullptr, {std::move(truth), seed}, count),
       sums_(fitted.fit.point.size()) {
   table_.columns.push_back({"nll"});
   for (const FitParameter& parameter : fitter.description().free()) {
@@ -17,39 +16,24 @@ ToyStudy::ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count
 }
 
 void ToyStudy::run_batch() {
-  const std::vector<Experiment> experiments = generator_.next_batch();
-  std::vector<FitTask> tasks;
-  tasks.reserve(experiments.size());
-  for (const Experiment& experiment : experiments) {
-    tasks.push_back({&experiment, generator_.truth(), metric_});
+  const std::vector<double> rows = fits_.next_rows();
+  for (size_t start = 0; start < rows.size(); start += fits_.row_size()) {
+    if (!std::isnan(rows[start])) record(std::span(rows).subspan(start));
   }
-  std::vector<Fit> fits = fitter_.minimise(tasks);
-  std::vector<Minimum> minima;
-  for (size_t i = 0; i < fits.size(); ++i) {
-    if (fits[i].has_converged()) minima.push_back({&experiments[i], std::move(fits[i])});
-  }
-  run_hesse(fitter_, minima);
-  for (const Minimum& minimum : minima) record(minimum);
 }
 
-void ToyStudy::record(const Minimum& minimum) {
-  if (!minimum.fit.has_converged() || !minimum.curvature.is_positive()) return;
-  ++recorded_;
-  at_limits_ += std::ranges::count(minimum.curvature.is_at_limit, true) > 0 ? 1 : 0;
-  const bool is_resampled = ResampledEvents::are_needed(fitter_);
-  const Curvature errors =
-      is_resampled ? corrected_for_weights(fitter_, minimum) : minimum.curvature;
-  const double unit = is_resampled ? 1 : minimum.experiment->unit;
+void ToyStudy::record(std::span<const double> row) {
   constexpr size_t kMaxTableCells = 4000000;
-  const bool is_listed = recorded_ * table_.columns.size() <= kMaxTableCells;
-  if (is_listed) table_.columns.front().numbers.push_back(minimum.fit.nll());
-  for (size_t i = 0; i < sums_.size(); ++i) {
-    if (is_listed) {
-      table_.columns[1 + 2 * i].numbers.push_back(minimum.fit.point[i]);
-      table_.columns[2 + 2 * i].numbers.push_back(errors.error(i) * std::sqrt(unit));
+  ++recorded_;
+  at_limits_ += static_cast<int>(row[1]);
+  if (recorded_ * table_.columns.size() <= kMaxTableCells) {
+    for (size_t k = 0; k < table_.columns.size(); ++k) {
+      table_.columns[k].numbers.push_back(row[k == 0 ? 0 : k + 1]);
     }
-    const double offset = minimum.fit.point[i] - generator_.truth()[i];
-    const double pull = offset / (errors.error(i) * std::sqrt(unit));
+  }
+  for (size_t i = 0; i < sums_.size(); ++i) {
+    const double offset = row[2 + 2 * i] - fits_.truth()[i];
+    const double pull = offset / row[3 + 2 * i];
     Sums& sums = sums_[i];
     sums.offsets += offset;
     sums.squared_offsets += offset * offset;
@@ -65,8 +49,8 @@ Json ToyStudy::summary() const {
   const auto spread = [&](double sum, double squares) {
     return std::sqrt(std::max(squares - sum * sum / count, 0.0) / (count - 1));
   };
-  Json json{{"count", generator_.count()},
-            {"failed", generator_.count() - recorded_},
+  Json json{{"count", fits_.count()},
+            {"failed", fits_.count() - recorded_},
             {"at_limits", at_limits_},
             {"parameters", Json::object()}};
   for (size_t i = 0; i < sums_.size() && recorded_ > 1; ++i) {
@@ -74,7 +58,7 @@ Json ToyStudy::summary() const {
     const double width = spread(sums.pulls, sums.squared_pulls);
     const double coverage = sums.covered / count;
     json["parameters"][fitter_.description().parameters[i].name()] = {
-        {"truth", generator_.truth()[i]},
+        {"truth", fits_.truth()[i]},
         {"bias", sums.offsets / count},
         {"bias_error", spread(sums.offsets, sums.squared_offsets) / std::sqrt(count)},
         {"pull_mean", sums.pulls / count},

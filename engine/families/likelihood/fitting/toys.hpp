@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/evaluation/histogram.hpp"
-#include "engine/families/likelihood/fitting/toy_generator.hpp"
+#include "engine/families/likelihood/fitting/toy_fits.hpp"
 
 namespace lockstep::engine::likelihood {
 
@@ -15,7 +15,7 @@ class ToyStudy {
   // events can be drawn there.
   ToyStudy(Fitter& fitter, const Minimum& fitted, Point truth, int count, uint64_t seed);
 
-  bool is_over() const { return generator_.is_over(); }
+  bool is_over() const { return fits_.is_over(); }
   void run_batch();
   // Returns each parameter's bias, pulls and coverage, over the toys that gave errors.
   Json summary() const;
@@ -32,11 +32,10 @@ class ToyStudy {
     Histogram counts{kPullRange, kPullBins};
   };
 
-  void record(const Minimum& minimum);
+  void record(std::span<const double> row);
 
   Fitter& fitter_;
-  ToyGenerator generator_;
-  std::shared_ptr<const Matrix> metric_;
+  ToyFits fits_;
   int recorded_ = 0;
   int at_limits_ = 0;
   std::vector<Sums> sums_;
