@@ -1,5 +1,5 @@
-// This file defines the messages between lockstep and its servers: the program lockstep-root, and
-// table_server.py, which Python runs for Parquet, Arrow and Excel files.
+// This file defines the messages between lockstep and its servers: the program lockstep-root or
+// root_server.py for ROOT files, and table_server.py for Parquet, Arrow and Excel files.
 //
 // Their libraries live in processes of their own, so that lockstep starts without them, needs no
 // C++ library of their choosing, and survives a damaged file that crashes one.

@@ -25,8 +25,6 @@ std::string& python_program() {
 
 void set_python(std::string program) { python_program() = std::move(program); }
 
-bool is_available() { return find_companion("lockstep-root").has_value(); }
-
 class Servers::Process {
  public:
   explicit Process(Names command) {
@@ -67,8 +65,7 @@ class Servers::Process {
   }
 
   // Waits for a process that has hung up, and returns why it ended.
-  std::string cause_of_end(Program program) {
-    const bool is_root = program == Program::kRoot;
+  std::string cause_of_end(bool is_root) {
     const int status = wait();
     if (WIFSIGNALED(status)) {
       return fmt::format("{} stopped with signal {}. The file may be damaged, or memory short",
@@ -93,7 +90,10 @@ class Servers::Process {
   pid_t id_ = 0;
 };
 
-Servers::Servers(Program program) : program_(program) {}
+Servers::Servers(Program program) : program_(program) {
+  if (program == Program::kRoot) root_program_ = find_companion("lockstep-root");
+}
+
 Servers::~Servers() = default;
 
 std::shared_ptr<Servers> Servers::of_root() {
@@ -114,31 +114,24 @@ std::unique_ptr<Servers::Process> Servers::take_idle() {
 }
 
 std::unique_ptr<Servers::Process> Servers::start(const std::string& task) const {
-  if (program_ == Program::kPython) {
-    const char* named = std::getenv("LOCKSTEP_PYTHON");
-    // Python would otherwise import from the working folder, which holds the user's files.
-    const std::string script =
-        "import sys; sys.path = [one for one in sys.path if one]; exec(sys.argv[1])";
-    try {
-      return std::make_unique<Process>(Names{named != nullptr ? named : python_program(), "-c",
-                                             script, std::string(table_server_script())});
-    } catch (const std::system_error& error) {
-      refuse(
-          "cannot {}: {}. Install Python with pyarrow and openpyxl, or name one that has them in "
-          "LOCKSTEP_PYTHON.",
-          task, error.what());
-    }
+  if (root_program_) return std::make_unique<Process>(Names{*root_program_});
+  const bool is_root = program_ == Program::kRoot;
+  const char* named = std::getenv("LOCKSTEP_PYTHON");
+  // It makes a module of its first argument, and runs its second. Python would otherwise import
+  // from the working folder, which holds the user's files.
+  const std::string script =
+      "import sys; sys.path = [one for one in sys.path if one]; "
+      "module = sys.modules['table_server'] = type(sys)('table_server'); "
+      "exec(sys.argv[1], vars(module)); exec(sys.argv[2])";
+  try {
+    return std::make_unique<Process>(
+        Names{named != nullptr ? named : python_program(), "-c", script,
+              std::string(table_server_script()),
+              std::string(is_root ? root_server_script() : table_server_script())});
+  } catch (const std::system_error& error) {
+    refuse("cannot {}: {}. Install Python with {}, or name such a Python in LOCKSTEP_PYTHON.", task,
+           error.what(), is_root ? "uproot" : "pyarrow and openpyxl");
   }
-  const std::optional<std::string> program = find_companion("lockstep-root");
-  if (!program) {
-    refuse(
-        "cannot {}: this lockstep was built without ROOT, or lockstep-root is not beside it. "
-        "Install ROOT, as with \"conda install -c conda-forge root_base\", and build again with "
-        "root-config on the path. Or pass arrays from Python: read the tree with uproot, and "
-        "give them to lockstep.run.",
-        task);
-  }
-  return std::make_unique<Process>(Names{*program});
 }
 
 Message Servers::ask(const Message& request, const std::string& task) {
@@ -146,7 +139,7 @@ Message Servers::ask(const Message& request, const std::string& task) {
   if (!process) process = start(task);
   std::optional<Message> reply;
   if (send_message(process->socket, request)) reply = receive_message(process->socket);
-  if (!reply) refuse("cannot {}: {}.", task, process->cause_of_end(program_));
+  if (!reply) refuse("cannot {}: {}.", task, process->cause_of_end(root_program_.has_value()));
   if (reply->at(0) != "ok") refuse("cannot {}: {}.", task, escape_controls(reply->at(1)));
   reply->erase(reply->begin());
   const std::scoped_lock lock(mutex_);

@@ -8,15 +8,12 @@
 
 namespace lockstep::io::served {
 
-// Returns whether lockstep-root is beside this program, or on the path.
-bool is_available();
-
-// Names the Python that runs table_server.py, unless LOCKSTEP_PYTHON does. It is python3 until
-// then.
+// Names the Python that runs the scripts, unless LOCKSTEP_PYTHON does. It is python3 until then.
 void set_python(std::string program);
 
-// Returns the text of table_server.py.
+// These return the texts of table_server.py and root_server.py.
 std::string_view table_server_script();
+std::string_view root_server_script();
 
 class Servers {
  public:
@@ -40,6 +37,7 @@ class Servers {
   std::unique_ptr<Process> start(const std::string& task) const;
 
   Program program_;
+  std::optional<std::string> root_program_;  // Without it, uproot serves ROOT files.
   std::mutex mutex_;
   std::vector<std::unique_ptr<Process>> idle_;
 };

@@ -12,6 +12,7 @@ import re
 import socket
 import struct
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ MICROSECONDS_IN_A_DAY = 86_400_000_000
 MAX_SHEET_CELLS = 100_000_000
 
 Message = list[bytes]
+Handlers = dict[bytes, Callable[..., Message]]
 
 
 def path_in(address: bytes) -> Path:
@@ -221,14 +223,7 @@ def sheet_as_csv(address: bytes, name: bytes) -> Message:
     return [text.getvalue().encode()]
 
 
-def answer(verb: bytes, *arguments: bytes) -> Message:
-    handlers: dict[bytes, Any] = {
-        b"trees": list_sheets,
-        b"csv": sheet_as_csv,
-        b"columns": list_columns,
-        b"read": read_columns,
-        b"write": write_parquet,
-    }
+def answer(handlers: Handlers, verb: bytes, *arguments: bytes) -> Message:
     try:
         return [b"ok", *handlers[verb](*arguments)]
     except ImportError as error:
@@ -242,11 +237,12 @@ def answer(verb: bytes, *arguments: bytes) -> Message:
     return [b"error", cause.encode(errors="replace")]
 
 
-def serve() -> None:
+def serve(handlers: Handlers) -> None:
     with socket.socket(fileno=SOCKET).makefile("rwb") as peer:
         while head := peer.read(SIZE.size):
             count = SIZE.unpack(head)[0]
-            reply = answer(*(peer.read(*SIZE.unpack(peer.read(SIZE.size))) for _ in range(count)))
+            request = (peer.read(*SIZE.unpack(peer.read(SIZE.size))) for _ in range(count))
+            reply = answer(handlers, *request)
             peer.write(SIZE.pack(len(reply)))
             for part in reply:
                 peer.write(SIZE.pack(len(part)) + part)
@@ -254,4 +250,12 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(
+        {
+            b"trees": list_sheets,
+            b"csv": sheet_as_csv,
+            b"columns": list_columns,
+            b"read": read_columns,
+            b"write": write_parquet,
+        }
+    )

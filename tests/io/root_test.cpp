@@ -1,7 +1,8 @@
-// These tests read and write ROOT files through lockstep-root.
+// These tests read and write ROOT files through lockstep-root. CI also runs them on a copy of the
+// programs without it, where uproot serves the files.
 #include <nlohmann/json.hpp>
 
-#include "io/served/servers.hpp"
+#include "base/system/companion_files.hpp"
 #include "tests/support/file_makers.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/reading.hpp"
@@ -14,7 +15,7 @@ using testing::ElementsAre;
 class RootFiles : public ProgramTest {
  protected:
   void SetUp() override {
-    if (!io::served::is_available()) GTEST_SKIP() << "this build has no ROOT";
+    if (!find_companion("make_root_file")) GTEST_SKIP() << "this build has no ROOT";
     ASSERT_EQ(Process(workspace_, {"made.root"}, "make_root_file").wait().status, 0);
   }
 
@@ -113,9 +114,11 @@ TEST_F(WithoutRoot, TheMessageSaysHowToGetIt) {
   std::filesystem::copy_file(tests.parent_path() / "lockstep", workspace_.path("alone"));
   workspace_.write("in.root", std::string("root\0\0\0\0", 8));
   const Exit exit =
-      Process(workspace_, {"PATH=", "./alone", "convert", "in.root"}, "/usr/bin/env").wait();
+      Process(workspace_, {"PATH=", "LOCKSTEP_PYTHON=absent", "./alone", "convert", "in.root"},
+              "/usr/bin/env")
+          .wait();
   EXPECT_EQ(exit.status, 2);
-  EXPECT_THAT(exit.err, says({"in.root", "without ROOT", "root_base", "arrays from Python"}));
+  EXPECT_THAT(exit.err, says({"in.root", "Install Python with uproot"}));
 }
 
 }  // namespace
