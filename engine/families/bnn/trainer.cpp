@@ -164,8 +164,8 @@ class BnnTrainer final : public Trainer, public FinalFitter {
   void fit_into(double gradients, const NetworkSample& best, BnnPopulation::Entry& entry,
                 search::Config& config) const {
     constexpr double kStartFraction = 0.2;
-    constexpr double kWarmupFraction = 0.35;
-    constexpr double kDrawsFraction = 0.75;
+    constexpr double kWarmupFraction = 0.4;
+    constexpr double kDrawsFraction = 1;
     hmc::Settings& sampler = entry.spec.sampler;
     const double steps = final_steps(gradients, best, entry.spec);
     if (refits_ && !sampler.leapfrog_steps) sampler.max_leapfrog_steps = static_cast<int>(steps);

@@ -13,15 +13,12 @@ constexpr int kBins = 6;
 constexpr int kTypicalWidth = 16;
 // A thread does about so many in a second, and so does a GPU's multiprocessor in float32.
 constexpr double kProductsPerSecond = 2e10;
-constexpr double kTensorCoreSpeedUp = 4;
-constexpr int kMaxTensorCoreInputs = 63;
 
 struct SearchShape {
   int64_t slots;            // So many chains run at once.
   size_t inputs = 0;        // This count leaves out bins and statistics.
   size_t numbers = 0;       // So many columns are numeric.
   double gradient_seconds;  // A typical network takes this on one slot.
-  double speed_up;          // Long trajectories are so much faster, on tensor cores.
   hmc::Settings trial;
 };
 
@@ -50,8 +47,6 @@ SearchShape search_shape_of(const Events& events, const kernels::DevicePropertie
   shape.gradient_seconds =
       products_of({inputs, kTypicalWidth, kTypicalWidth, kTypicalWidth, 2}, rows) /
       kProductsPerSecond;
-  shape.speed_up =
-      device.has_tensor_cores && inputs <= kMaxTensorCoreInputs ? kTensorCoreSpeedUp : 1;
   shape.trial = trial_settings(shape.gradient_seconds, device.is_gpu);
   return shape;
 }
@@ -126,14 +121,15 @@ Json presets_of(const Json& space, const Json& given) {
   return presets;
 }
 
-// More chains find more modes, but each needs time to leave its start.
+// More chains find more modes, but each needs time to leave its start. What tensor cores save goes
+// to longer chains of a wider network, which predict better than more chains do.
 int64_t final_chains(const SearchShape& shape, double seconds) {
   constexpr double kAmpleGradients = 25000;
   constexpr double kLeastGradients = 1500;
   constexpr double kEnoughChains = 16;  // Two runs then differ by a quarter of the chains' spread.
   constexpr double kMaxChains = 1024;
   const auto slots = static_cast<double>(shape.slots);
-  const double gradients = seconds * slots * shape.speed_up / shape.gradient_seconds;
+  const double gradients = seconds * slots / shape.gradient_seconds;
   const double least = std::clamp(gradients / kLeastGradients, 4.0, std::max(kEnoughChains, slots));
   const auto chains =
       static_cast<int64_t>(std::max(std::min(gradients / kAmpleGradients, kMaxChains), least));
