@@ -57,17 +57,20 @@ std::vector<int64_t> EnsemblePool::choose() const {
   return trials;
 }
 
-void EnsemblePool::store(const results::StudyReader& reader, results::StudyWriter& writer) const {
-  constexpr size_t kWorkPerModel = 1 << 20;  // in bytes of equivalent work
-  std::vector<const Member*> missing;
-  for (const Member& member : members_) {
-    if (!reader.has_model(member.trial)) missing.push_back(&member);
-  }
-  std::vector<results::TrialModel> models(missing.size());
-  in_parallel(models.size(), models.size() * kWorkPerModel, [&](size_t i) {
-    models[i] = {missing[i]->trial, engine::serialise(*missing[i]->model)};
-  });
-  writer.store_models(models);
+std::function<void()> EnsemblePool::storing(const results::StudyReader& reader,
+                                            results::StudyWriter& writer) const {
+  static constexpr size_t kWorkPerModel = 1 << 20;  // in bytes of equivalent work
+  std::vector<Member> present;
+  present.reserve(members_.size());
+  for (const Member& member : members_) present.push_back({member.trial, {}, member.model});
+  return [&reader, &writer, missing = std::move(present)]() mutable {
+    std::erase_if(missing, [&](const Member& member) { return reader.has_model(member.trial); });
+    std::vector<results::TrialModel> models(missing.size());
+    in_parallel(models.size(), models.size() * kWorkPerModel, [&](size_t i) {
+      models[i] = {missing[i].trial, engine::serialise(*missing[i].model)};
+    });
+    writer.store_models(models);
+  };
 }
 
 std::shared_ptr<const engine::Model> EnsemblePool::model_of(int64_t trial) const {

@@ -30,9 +30,10 @@ class EnsemblePool {
   void trim();
   // Returns the trials of an ensemble within the capacity, the heaviest first.
   std::vector<int64_t> choose() const;
-  // Stores the members' models that are not stored yet. Most trials leave the pool again soon, so
-  // this is not done after every wave.
-  void store(const results::StudyReader& reader, results::StudyWriter& writer) const;
+  // Returns a task that stores those of the present members' models that are not stored by then.
+  // It may run on another thread, while the pool changes.
+  std::function<void()> storing(const results::StudyReader& reader,
+                                results::StudyWriter& writer) const;
 
   std::span<Member> members() { return members_; }
   // Returns null for a trial that is no member.

@@ -16,7 +16,8 @@ constexpr double kFirstTrialOverrun = 1.1;
 constexpr double kFirstTrialFinalFraction = 0.35;
 constexpr double kMinFirstTrialSeconds = 1;
 
-// A crash loses the models that have joined the pool within this time.
+// Most trials leave the pool again soon. Where storing them takes cores from the training, it is
+// done only so often, and a crash loses the models that have joined since.
 constexpr double kPoolStoreSeconds = 30;
 
 bool is_cut_short(const results::Trial& trial) {
@@ -77,8 +78,8 @@ search::StopReason SearchLoop::run() {
     if (!stop_reason) close_generation();
   }
   profile_.enter(Phase::kStore);
-  store_.wait();
   store_pool();
+  store_.wait();
   progress_.run_seconds = context_.clock.seconds();
   return stop_reason.value_or(search::StopReason::kTrials);
 }
@@ -244,7 +245,7 @@ bool SearchLoop::train_wave(std::span<const results::Trial>& waiting) {
     std::ranges::copy(update_pool(wave, trials), std::back_inserter(kept));
   }
   if (!finished.empty() || !progress_.restarted) commit(std::move(finished), std::move(kept));
-  if (pool_clock_.seconds() > kPoolStoreSeconds) store_pool();
+  if (context_.device.is_gpu() || pool_clock_.seconds() > kPoolStoreSeconds) store_pool();
   wave_sizer_.record(wave.trials(), wave_clock.seconds());
   return indices.size() == wave.trials();
 }
@@ -267,9 +268,7 @@ std::vector<int64_t> SearchLoop::update_pool(const Wave& wave,
 
 void SearchLoop::store_pool() {
   if (context_.pool == nullptr) return;
-  profile_.enter(Phase::kStore);
-  store_.wait();
-  context_.pool->store(reader_, writer_);
+  store_.post(context_.pool->storing(reader_, writer_));
   pool_clock_ = Stopwatch();
 }
 
