@@ -15,7 +15,6 @@ namespace {
 
 constexpr size_t kEventsForForecast = 1000;
 constexpr size_t kWorkPerEstimate = 2048;  // The unit is that of in_parallel.
-constexpr size_t kMaxBatchesPerWave = 16;  // A wave on one device makes at most so many batches.
 
 // The trainer shares this with its populations.
 struct SharedState {
@@ -43,8 +42,8 @@ class DistributedPopulation final : public engine::Population {
   void advance(int steps, const kernels::StopSignal& stop) override {
     std::vector<WorkQueue::Item> items = unfinished();
     if (items.empty()) return;
-    const size_t min_batch = min_batch_size(items);
-    WorkQueue queue(std::move(items), workers_.ranks(), min_batch);
+    const size_t slots = slots_for(items);
+    WorkQueue queue(std::move(items), workers_.ranks(), slots);
     // Every rank has a batch before any starts, or rank 0 could take all of a quick population.
     std::vector<size_t> indices = queue.next_batch();
     for (int rank = 1; rank < workers_.ranks(); ++rank) supply(rank, queue.next_batch(), steps);
@@ -106,13 +105,11 @@ class DistributedPopulation final : public engine::Population {
     return items;
   }
 
-  // A smaller batch would leave a part of a device idle.
-  size_t min_batch_size(std::span<const WorkQueue::Item> items) const {
-    const kernels::Device& device = shared_.device;
+  // Returns how many candidates a device trains at once.
+  size_t slots_for(std::span<const WorkQueue::Item> items) const {
     const engine::Candidate& longest =
         candidates_[std::ranges::max(items, {}, &WorkQueue::Item::work).index];
-    return std::max(device.parallelism(), device.properties().wave_size / kMaxBatchesPerWave) *
-           shared_.local->kernel_for(longest).group_size;
+    return shared_.device.parallelism() * shared_.local->kernel_for(longest).group_size;
   }
 
   Batch batch_of(const std::vector<size_t>& indices, int steps) const {

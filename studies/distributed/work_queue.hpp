@@ -5,7 +5,9 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
+#include <span>
 #include <vector>
 
 namespace lockstep::studies::distributed {
@@ -17,11 +19,12 @@ class WorkQueue {
     double work;  // Any unit will do.
   };
 
-  // A batch has at least `min_batch` items, unless that would leave a rank without any.
-  WorkQueue(std::vector<Item> items, size_t ranks, size_t min_batch)
+  // A rank works on `slots` items at once, so a batch has a multiple of that many, unless that
+  // would leave a rank without any.
+  WorkQueue(std::vector<Item> items, size_t ranks, size_t slots)
       : items_(std::move(items)),
         ranks_(ranks),
-        min_batch_(std::min(min_batch, (items_.size() + ranks - 1) / ranks)) {
+        slots_(std::min(slots, (items_.size() + ranks - 1) / ranks)) {
     std::ranges::stable_sort(items_, std::greater{}, &Item::work);
     std::ranges::reverse(items_);
     for (const Item& item : items_) work_left_ += item.work;
@@ -33,17 +36,22 @@ class WorkQueue {
     // A batch takes half of an even split, since the forecast of work is rough.
     const double floor = work_left_ * (1 - 0.5 / static_cast<double>(ranks_));
     std::vector<size_t> indices;
-    for (; !items_.empty(); items_.pop_back()) {
-      if (indices.size() >= min_batch_ && work_left_ - items_.back().work < floor) break;
-      indices.push_back(items_.back().index);
-      work_left_ -= items_.back().work;
+    while (!items_.empty()) {
+      const std::span<const Item> round = std::span(items_).last(std::min(slots_, items_.size()));
+      double work = 0;
+      for (const Item& item : round) work += item.work;
+      if (!indices.empty() && work_left_ - work < floor) break;
+      std::transform(round.rbegin(), round.rend(), std::back_inserter(indices),
+                     std::mem_fn(&Item::index));
+      work_left_ -= work;
+      items_.resize(items_.size() - round.size());
     }
     return indices;
   }
 
  private:
   std::vector<Item> items_;  // The longest comes last.
-  size_t ranks_, min_batch_;
+  size_t ranks_, slots_;
   double work_left_ = 0;
   std::mutex mutex_;
 };

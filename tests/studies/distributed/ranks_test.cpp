@@ -219,6 +219,14 @@ TEST(WorkQueue, BatchesShrinkSoThatRanksOfDifferentSpeedEndTogether) {
   EXPECT_LT(batches, 60);
 }
 
+TEST(WorkQueue, ABatchFillsEverySlotEquallyOften) {
+  studies::distributed::WorkQueue queue(
+      std::vector<studies::distributed::WorkQueue::Item>(1005, {0, 1}), 2, 100);
+  std::vector<size_t> sizes;
+  for (size_t size = 0; (size = queue.next_batch().size()) > 0;) sizes.push_back(size);
+  EXPECT_THAT(sizes, testing::ElementsAre(200, 200, 100, 100, 100, 100, 100, 100, 5));
+}
+
 TEST(WorkQueue, ASmallPopulationReachesEveryRank) {
   studies::distributed::WorkQueue queue(
       std::vector<studies::distributed::WorkQueue::Item>(8, {0, 1}), 4, 132);
