@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text/number_format.hpp"
+#include "results/analysis/leading_metrics.hpp"
 #include "results/report/search_plots.hpp"
 
 namespace lockstep::results {
@@ -55,37 +56,43 @@ Json score_cards(const StudySummary& summary, const Trial& best) {
   return cards;
 }
 
-Json table_json(const std::string& title, const std::vector<Names>& rows,
-                const std::string& note = "") {
-  return {{"title", title}, {"rows", rows}, {"note", note}};
-}
+// The rows under `more` are hidden until the reader clicks on `more_label`.
+struct OverviewTable {
+  std::string title;
+  std::vector<Names> rows, more;
+  std::string more_label;
+
+  Json json() const {
+    return {{"title", title}, {"rows", rows}, {"more", more}, {"moreLabel", more_label}};
+  }
+};
 
 Json configuration_table(const StudyRecord& study, const Trial& best) {
   const Names searched = searched_parameters(study, TrialTable::of({best}));
-  std::vector<Names> rows{{"hyperparameter", "value"}};
-  Names fixed;
+  OverviewTable table{.title = fmt::format("Best configuration: trial {}", best.number),
+                      .rows = {{"hyperparameter", "value"}},
+                      .more_label = "Fixed settings"};
   for (const auto& [name, value] : best.config.entries()) {
-    if (searched.empty() || contains(searched, name)) {
-      rows.push_back({name, search::to_text(value)});
-    } else {
-      fixed.push_back(name + " " + search::to_text(value));
-    }
+    const bool is_shown = searched.empty() || contains(searched, name);
+    (is_shown ? table.rows : table.more).push_back({name, search::to_text(value)});
   }
-  return table_json(fmt::format("Best configuration: trial {}", best.number), rows,
-                    fixed.empty() ? "" : fmt::format("Fixed: {}.", join(fixed, fixed.size())));
+  return table.json();
 }
 
 Json metric_table(const StudySummary& summary) {
-  std::vector<Names> rows{summary.test.empty() ? Names{"metric", "value"}
-                                               : Names{"metric", "validation", "test"}};
+  OverviewTable table{.title = "Metrics of " + summary.final_model(),
+                      .rows = {summary.test.empty() ? Names{"metric", "value"}
+                                                    : Names{"metric", "validation", "test"}},
+                      .more_label = "Further metrics"};
   const ScoreFormat format = summary.score_format();
   for (const auto& [name, value] : summary.final_metrics()) {
-    rows.push_back({name, format.of(name, value)});
+    Names row{name, format.of(name, value)};
     if (const engine::Measurement* tested = find_named(summary.test, name)) {
-      rows.back().push_back(format.of(name, tested->value));
+      row.push_back(format.of(name, tested->value));
     }
+    (is_leading_metric(summary.study, name) ? table.rows : table.more).push_back(row);
   }
-  return table_json("Metrics of " + summary.final_model(), rows);
+  return table.json();
 }
 
 Names all_warnings(const StudySummary& summary,
@@ -125,7 +132,7 @@ Json overview_json(const StudySummary& summary,
   Json& tables = json["tables"];
   for (const auto& [title, rows, is_plotted] : summary.findings.tables) {
     if (is_plotted) continue;
-    tables.push_back(table_json(title.substr(0, title.find_last_not_of(':') + 1), rows));
+    tables.push_back(OverviewTable{title.substr(0, title.find_last_not_of(':') + 1), rows}.json());
   }
   // A fit's configuration is only where it started.
   if (!summary.final_fit || tables.empty()) {

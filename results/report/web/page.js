@@ -6,17 +6,27 @@ function grouped(items, key) {
   return groups;
 }
 
-function addTable(parent, {title, rows: [headings, ...rows], note}) {
-  const card = add(parent, 'div', {class: 'card summary-table'});
-  card.append('h3').text(title);
-  const table = add(card, 'div', {class: 'scroll'}).append('table');
-  const [head, body] = [table.append('thead').append('tr'), table.append('tbody')];
-  for (const heading of headings) head.append('th').text(heading);
+function addRows(table, rows) {
+  const body = table.append('tbody');
   for (const row of rows) {
     const line = body.append('tr');
     for (const cell of row) line.append('td').text(cell.replace(' +- ', ' ± '));
   }
-  if (note) add(card, 'p', {class: 'note'}).text(note);
+  return body;
+}
+
+function addTable(parent, {title, rows: [headings, ...rows], more, moreLabel}) {
+  const card = add(parent, 'div', {class: 'card summary-table'});
+  card.append('h3').text(title);
+  const table = add(card, 'div', {class: 'scroll'}).append('table');
+  const head = table.append('thead').append('tr');
+  for (const heading of headings) head.append('th').text(heading);
+  addRows(table, rows);
+  if (more.length === 0) return;
+  const hidden = addRows(table, more).property('hidden', true);
+  const details = add(card, 'details', {class: 'note'});
+  details.append('summary').text(moreLabel);
+  details.on('toggle', () => hidden.property('hidden', !details.property('open')));
 }
 
 function addOverview(main, {scores, warnings, tables}) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text/byte_size.hpp"
+#include "results/analysis/leading_metrics.hpp"
 #include "results/analysis/score_format.hpp"
 #include "results/analysis/search_axes.hpp"
 #include "studies/queries/trial_query.hpp"
@@ -149,22 +150,6 @@ void print_answer(const results::StudySummary& summary, const results::Trial& be
 
 void print_final_metrics(const results::StudySummary& summary, const results::Trial& best,
                          bool shows_all) {
-  static const Names common{"auc",
-                            "accuracy",
-                            "log_loss",
-                            "rmse",
-                            "mae",
-                            "r2",
-                            "significance",
-                            "ams",
-                            "log_predictive_density",
-                            "coverage_90",
-                            "r_hat",
-                            "nested_r_hat",
-                            "ess_bulk",
-                            "rerun_shift",
-                            results::kOutOfRange,
-                            results::kCutShort};
   engine::Metrics metrics = best.metrics;
   if (summary.final_evaluation) {
     metrics = summary.final_evaluation->ensemble.validation;
@@ -174,8 +159,7 @@ void print_final_metrics(const results::StudySummary& summary, const results::Tr
     metrics = summary.final_fit->metrics;
   }
   std::erase_if(metrics, [&](const engine::Measurement& one) {
-    return !shows_all && !contains(common, one.name) &&
-           find_named(summary.study.objectives, one.name) == nullptr;
+    return !shows_all && !results::is_leading_metric(summary.study, one.name);
   });
   print_trial_metrics(metrics, summary.test, summary.score_format());
 }
@@ -250,8 +234,9 @@ void print_summary(const results::StudySummary& summary, bool json, bool shows_a
   print_answer(summary, *summary.best);
   if (!summary.pareto.empty()) print_front(summary);
   print_final_metrics(summary, *summary.best, shows_all);
-  if (shows_all && summary.final_evaluation)
+  if (shows_all && summary.final_evaluation) {
     print_overtraining(summary.final_evaluation->overtraining);
+  }
   for (const engine::SummaryTable& table : summary.findings.tables) {
     fmt::print("\n{}\n", escape_controls(table.title));
     print_columns(table.rows, "  ");
