@@ -151,7 +151,11 @@ class Reports(unittest.TestCase):
         self.assertIn(f"\n{best['test']['auc']:.2f}\n", lead)
         self.assertIn("95% interval: 0.", lead)
         rate = best["best"]["config"]["learning_rate"]
-        self.assertIn(f"{rate:.6g}", self.page.locator(".summary-table").first.inner_text())
+        configuration = self.page.locator(".summary-table").first
+        self.assertIn(f"{rate:.6g}", configuration.inner_text())
+        self.assertNotIn("batch_size", configuration.inner_text())
+        configuration.get_by_text("Fixed settings").click()
+        configuration.get_by_text("batch_size").wait_for()
 
     def test_a_plot_shows_values_zooms_and_is_saved(self):
         self.open_study(NETWORKS, "search.pruning=halving")

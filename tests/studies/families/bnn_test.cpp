@@ -29,7 +29,8 @@ search: {method: grid}
   std::string refused(const Names& overrides) { return workspace_.load_error(overrides); }
 
   Names final_model(const std::string& database) const {
-    return workspace_.query("SELECT report ->> 'metrics', hex(model) FROM results", database);
+    return workspace_.query("SELECT json_extract(report, '$.metrics'), hex(model) FROM results",
+                            database);
   }
 };
 
@@ -37,8 +38,9 @@ TEST_F(BnnStudies, AStuckSamplerNeverWinsAndTheWinnerGoesOn) {
   for (const std::string objective :
        {"ess_per_gradient", "esjd_per_gradient", "acceptance_distance", "log_predictive_density"}) {
     const results::StudySummary summary = workspace_.run({"objective=" + objective}, objective);
-    EXPECT_EQ(workspace_.query("SELECT state, metrics ->> 'ess_bulk' FROM trials WHERE trial = 2",
-                               objective),
+    EXPECT_EQ(workspace_.query(
+                  "SELECT state, json_extract(metrics, '$.ess_bulk') FROM trials WHERE trial = 2",
+                  objective),
               Names{"failed|0.0"});
     const Json json = summary.json();
     EXPECT_EQ(json["final"]["trial"], json["best"]["trial"]);

@@ -40,15 +40,16 @@ TEST_F(Queries, TrialsAreFilteredAndSortedByParametersAndMetrics) {
   run();
   EXPECT_EQ(numbers({"--where", "activation == \"relu\"", "--where",
                      "log_loss < 0.69 || hidden.layers > 1"}),
-            selected("WHERE config ->> 'activation' = 'relu' AND (metrics ->> 'log_loss' < 0.69 OR "
+            selected("WHERE json_extract(config, '$.activation') = 'relu' AND "
+                     "(json_extract(metrics, '$.log_loss') < 0.69 OR "
                      "json_array_length(config, '$.hidden') > 1)"));
-  EXPECT_EQ(
-      numbers({"--sort", "activation:desc,learning_rate", "--top", "30"}),
-      selected(
-          "ORDER BY config ->> 'activation' DESC, config ->> 'learning_rate', trial LIMIT 30"));
+  EXPECT_EQ(numbers({"--sort", "activation:desc,learning_rate", "--top", "30"}),
+            selected("ORDER BY json_extract(config, '$.activation') DESC, json_extract(config, "
+                     "'$.learning_rate'), trial LIMIT 30"));
   EXPECT_EQ(numbers({"--sort", "parent:desc"}), selected("ORDER BY parent DESC NULLS LAST, trial"));
-  EXPECT_EQ(numbers({"--where", "dropout == 0.1", "--top", "3"}),
-            selected("WHERE config ->> 'dropout' = 0.1 ORDER BY score DESC, trial LIMIT 3"));
+  EXPECT_EQ(
+      numbers({"--where", "dropout == 0.1", "--top", "3"}),
+      selected("WHERE json_extract(config, '$.dropout') = 0.1 ORDER BY score DESC, trial LIMIT 3"));
   EXPECT_EQ(numbers({"--where", "auc > 2"}), Names{});
   EXPECT_THAT(execute({"trials", "--where", "auc > 2"}).err,
               says({"No trial matches", "36 trials"}));
@@ -75,11 +76,11 @@ TEST_F(Queries, ATableCsvAndJsonHoldTheSameColumns) {
 TEST_F(Queries, GroupsHaveTheirScoresSummarised) {
   run();
   const Json groups = json({"trials", "--group", "activation,learning_rate > 0.01"});
-  const Json truth =
-      json({"sql", "lockstep.db",
-            "SELECT config ->> 'activation' AS activation, count(*) AS trials, max(score) AS best, "
-            "avg(score) AS mean, avg(score * score) AS square FROM trials "
-            "GROUP BY 1, config ->> 'learning_rate' > 0.01"});
+  const Json truth = json({"sql", "lockstep.db",
+                           "SELECT json_extract(config, '$.activation') AS activation, count(*) AS "
+                           "trials, max(score) AS best, "
+                           "avg(score) AS mean, avg(score * score) AS square FROM trials "
+                           "GROUP BY 1, json_extract(config, '$.learning_rate') > 0.01"});
   ASSERT_EQ(groups.size(), truth.size());
   for (size_t i = 0; i < groups.size(); ++i) {
     for (const char* key : {"activation", "trials", "best"}) {
@@ -102,7 +103,8 @@ TEST_F(Queries, TheParetoFrontIsOfTheTrialsThatMatch) {
   const auto front_where = [&](const std::string& condition) {
     return selected(fmt::format(
         "AS a WHERE {0} AND NOT EXISTS (SELECT 1 FROM trials WHERE {0} AND score > a.score AND "
-        "metrics ->> 'parameters' <= a.metrics ->> 'parameters') ORDER BY score DESC",
+        "json_extract(metrics, '$.parameters') <= json_extract(a.metrics, '$.parameters')) ORDER "
+        "BY score DESC",
         condition));
   };
   EXPECT_EQ(numbers({"--pareto"}), front_where("1"));
