@@ -1,4 +1,4 @@
-# This environment builds lockstep on a machine where you are not root. See docs/installing.md.
+# This environment builds lockstep on a machine where you are not root. See docs/how-to/installing.md.
 name: lockstep
 channels:
   - conda-forge
@@ -32,3 +32,4 @@ dependencies:
   - pandas
   - pyarrow
   - scikit-learn
+  - uproot

@@ -8,14 +8,16 @@
 namespace lockstep::kernels::cuda {
 namespace {
 
-// Tries the system's search path, and then the toolkit that the program was built with.
+// Tries the system's search path, NVIDIA's Python package, and the toolkit of the build.
 void* open_library() {
   const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
-  for (const std::string& path : {name, LOCKSTEP_CUDA_LIBRARIES "/" + name}) {
+  for (const std::string& path :
+       {name, "$ORIGIN/../nvidia/cublas/lib/" + name, LOCKSTEP_CUDA_LIBRARIES "/" + name}) {
     if (void* library = dlopen(path.c_str(), RTLD_LAZY); library != nullptr) return library;
   }
   throw std::runtime_error("a network this large needs cuBLAS, but " + name +
-                           " could not be loaded. Add its folder to LD_LIBRARY_PATH.");
+                           " could not be loaded. Add its folder to LD_LIBRARY_PATH or, with the "
+                           "wheel, run \"pip install nvidia-cublas-cu12\".");
 }
 
 CublasApi load() {
