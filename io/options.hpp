@@ -5,7 +5,7 @@
 
 namespace lockstep::io {
 
-// docs/limits.md lists these limits.
+// docs/reference/limits.md lists these limits.
 constexpr size_t kMaxColumns = 100000;
 constexpr size_t kMaxCellBytes = size_t{1} << 20;
 constexpr size_t kMaxRowBytes = size_t{16} << 20;

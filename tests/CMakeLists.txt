@@ -47,7 +47,7 @@ endif()
 
 add_test(NAME Docs.ReferencePageIsCurrent
   COMMAND sh -c "\"$0\" reference | diff \"$1\" -"
-          $<TARGET_FILE:lockstep> ${PROJECT_SOURCE_DIR}/docs/reference.md)
+          $<TARGET_FILE:lockstep> ${PROJECT_SOURCE_DIR}/docs/reference/keys.md)
 add_test(NAME Layout.IncludesFollowTheLayers COMMAND ${PROJECT_SOURCE_DIR}/tests/layout/check-includes)
 if(NOT LOCKSTEP_SANITIZE)
   add_test(NAME Layout.NoNameIsDefinedTwice
@@ -56,6 +56,8 @@ if(NOT LOCKSTEP_SANITIZE)
 endif()
 find_package(Python3 3.10 COMPONENTS Interpreter)
 if(Python3_FOUND)
+  add_test(NAME Docs.LinksLeadSomewhere
+    COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/layout/links_test.py)
   add_test(NAME Comparison.RatiosAndCliffs
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools
             ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/tools/comparison_test.py)

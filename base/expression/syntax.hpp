@@ -1,5 +1,5 @@
-// This file parses expressions, over a table's columns or a fit's parameters. docs/expressions.md
-// has the rules.
+// This file parses expressions, over a table's columns or a fit's parameters.
+// docs/reference/expressions.md has the rules.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
 // An edition fixes the rules by which a study's events are split and trained on. A stored study
-// keeps its edition, so that it can resume. docs/studies.md lists the differences.
+// keeps its edition, so that it can resume. docs/reference/studies.md lists the differences.
 #pragma once
 
 namespace lockstep::engine {

@@ -1,5 +1,5 @@
 // This file infers a column's type from its cells, by the same rules for every source.
-// docs/columns.md states them.
+// docs/reference/columns.md states them.
 #pragma once
 
 #include "io/table_file.hpp"

@@ -1,5 +1,5 @@
 // This file parses formulas over a table's columns, such as abs(Jet_Eta[0]) < 2.5.
-// docs/expressions.md has the rules.
+// docs/reference/expressions.md has the rules.
 #pragma once
 
 #include "base/expression/syntax.hpp"

@@ -1,4 +1,4 @@
-// ThreadTeam is the team of one CPU thread. docs/development/architecture.md lists what a team
+// ThreadTeam is the team of one CPU thread. docs/internals/architecture.md lists what a team
 // provides.
 #pragma once
 

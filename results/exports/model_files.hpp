@@ -1,5 +1,6 @@
 // Each function returns a model of networks, with its preprocessing, as another program's file.
-// docs/export.md describes them. All throw InputError for a model that the format cannot hold.
+// docs/reference/export.md describes them. All throw InputError for a model that the format cannot
+// hold.
 #pragma once
 
 #include "base/error.hpp"

@@ -63,9 +63,9 @@ std::string metric_table(const engine::Family& family) {
 
 std::string reference_page() {
   std::string page =
-      "# Study file reference\n\n"
+      "# Keys\n\n"
       "`lockstep reference` prints this page from the declarations that check a study file.\n"
-      "[Writing a study](studies.md) explains how the keys work together.\n\n"
+      "[Studies](studies.md) explains how the keys work together.\n\n"
       "## Keys\n\n";
   page += key_table(study_keys());
   page += "\n## Search methods\n\n| Method | Default population | Proposes |\n|---|---|---|\n";

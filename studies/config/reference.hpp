@@ -5,7 +5,8 @@
 
 namespace lockstep::studies {
 
-// Returns every key, method, hyperparameter and metric as Markdown. docs/reference.md is a copy.
+// Returns every key, method, hyperparameter and metric as Markdown. docs/reference/keys.md is a
+// copy.
 std::string reference_page();
 
 }  // namespace lockstep::studies

@@ -7,7 +7,7 @@
 
 namespace lockstep::studies {
 
-// Only the rows that `is_used` marks decide. docs/studies.md states the rules.
+// Only the rows that `is_used` marks decide. docs/reference/studies.md states the rules.
 engine::Task guess_task(const Column& target, std::span<const Column> features,
                         const std::vector<bool>& is_used, engine::Edition edition,
                         const Warn& warn);

@@ -1,4 +1,5 @@
-// These tests pass each limit on data files in docs/limits.md, in a process with little memory.
+// These tests pass each limit on data files in docs/reference/limits.md, in a process with little
+// memory.
 #include "tests/support/file_makers.hpp"
 #include "tests/support/process.hpp"
 

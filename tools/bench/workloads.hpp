@@ -1,4 +1,4 @@
-// This header declares the benchmark's workloads and sweeps, which docs/development/benchmarks.md
+// This header declares the benchmark's workloads and sweeps, which docs/internals/benchmarks.md
 // describes.
 #pragma once
 

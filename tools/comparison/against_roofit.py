@@ -82,8 +82,8 @@ class Comparison:
             try:
                 found.append(self.run_roofit(backend))
                 print(f"RooFit's MIGRAD and HESSE, under {backend}: {found[-1]['seconds']:.3f} s")
-            except ProgramError as error:
-                print(f"RooFit fails under {backend}: {str(error).splitlines()[-1].strip()}")
+            except ProgramError as failure:
+                print(f"RooFit fails under {backend}: {str(failure).splitlines()[-1].strip()}")
         if not found:
             raise ProgramError("no back end of RooFit ran.")
         # RooFit's yields count the events between the ranges too, and so have other errors.

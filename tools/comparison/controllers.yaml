@@ -1,4 +1,4 @@
-# docs/controllers.md compares the controllers on this space. Give the table with
+# docs/reference/controllers.md compares the controllers on this space. Give the table with
 # --set data.path=FILE.
 data: {target: y, split: {validation: 0.25, test: 0}}
 space:

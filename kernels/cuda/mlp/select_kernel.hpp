@@ -1,4 +1,4 @@
-// This file chooses the kernel that trains a network. docs/development/gpu.md explains the choices.
+// This file chooses the kernel that trains a network. docs/internals/gpu.md explains the choices.
 #pragma once
 
 #include <string>

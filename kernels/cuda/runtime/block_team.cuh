@@ -1,4 +1,4 @@
-// This file makes a thread block into a team. docs/development/architecture.md lists what a team
+// This file makes a thread block into a team. docs/internals/architecture.md lists what a team
 // provides.
 //
 // Invariants: the block is whole warps. Sums follow a tree that depends on the block's size alone.

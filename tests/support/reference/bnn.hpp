@@ -1,5 +1,6 @@
-// This is a slow, obvious Bayesian network in float64, written from docs/bayesian-networks.md.
-// It takes the encoded events from the product, and nothing else.
+// This is a slow, obvious Bayesian network in float64, written from
+// docs/reference/bayesian-networks.md. It takes the encoded events from the product, and nothing
+// else.
 #pragma once
 
 #include "tests/support/reference/mlp.hpp"

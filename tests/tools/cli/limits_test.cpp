@@ -1,4 +1,4 @@
-// These tests reach each limit of docs/limits.md in a process with little memory.
+// These tests reach each limit of docs/reference/limits.md in a process with little memory.
 #include <nlohmann/json.hpp>
 
 #include "tests/support/process.hpp"

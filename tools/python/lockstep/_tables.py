@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._core import InputError
 
-# Data is a file, a table, or a pair of features and targets. docs/python.md lists the kinds.
+# Data is a file, a table, or a pair of features and targets, as docs/reference/python.md says.
 Data: TypeAlias = Any
 
 _READ_IN_PLACE = (np.dtype("f8"), np.dtype("f4"), np.dtype("i8"), np.dtype("u8"))

@@ -34,7 +34,7 @@ class Analysis {
   // Goes on until it is over or sees `stop` between two steps, and returns whether it is over.
   bool advance(const kernels::StopSignal& stop);
 
-  // These need an analysis that is over. docs/fits.md describes the result.
+  // These need an analysis that is over. docs/reference/fits.md describes the result.
   const Minimum& minimum() const { return minimum_; }
   const Json& result() const { return result_; }
   const Table& toy_table() const { return toy_table_; }

@@ -20,7 +20,7 @@ class HypothesisTest {
 
   bool is_over() const { return !toys_ || toys_->is_over(); }
   void run_batch() { toys_->run_batch(); }
-  // These need a test that is over. docs/fit-tests.md describes the result.
+  // These need a test that is over. docs/reference/fit-tests.md describes the result.
   Json result() const;
   Names warnings() const;
 

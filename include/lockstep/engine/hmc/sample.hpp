@@ -1,4 +1,4 @@
-// hmc::sample draws from a target of your own. docs/targets.md shows how.
+// hmc::sample draws from a target of your own. docs/how-to/targets.md shows how.
 #pragma once
 
 #include "engine/hmc/sampling.hpp"
