@@ -42,6 +42,9 @@ struct Study {
   Names warnings;  // Loading the events gave these.
   // If the host scores the trials, each fold's validation events stay here without their features.
   std::vector<engine::Sample> validation_labels;
+  // If scores must be independent and several folds or refits give them, these training events
+  // stay.
+  engine::Sample background;
 
   search::Space space;
   search::Config first_values;          // The first trial takes these values, whatever is proposed.

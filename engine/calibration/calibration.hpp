@@ -17,6 +17,10 @@ struct Calibration {
   // These read and add keys of a stored model.
   static Calibration from_json(const Json& json, const Target& target);
   void add_to(Json& json) const;
+
+  // Makes what was fitted to single folds hold for the Ensemble's mean over them. The background
+  // events are training events.
+  void adapt_to_mean(const Model& ensemble, const Sample& background);
 };
 
 // Returns the model's predictions. It may read the sample's spectators too.

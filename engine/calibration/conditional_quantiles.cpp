@@ -169,12 +169,16 @@ ConditionalQuantiles ConditionalQuantiles::from_json(const Json& json) {
   return read;
 }
 
-Json ConditionalQuantiles::json() const {
+std::vector<double> ConditionalQuantiles::table() const {
   std::vector<double> values;
   for (const Row& row : rows) values.insert(values.end(), row.begin(), row.end());
+  return values;
+}
+
+Json ConditionalQuantiles::json() const {
   Json json;
   put_numbers(json, "knots", knots);
-  put_numbers(json, "quantiles", values);
+  put_numbers(json, "quantiles", table());
   return json;
 }
 

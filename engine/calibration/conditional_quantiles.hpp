@@ -42,6 +42,7 @@ struct ConditionalQuantiles {
   static ConditionalQuantiles from_json(const Json& json);
   Json json() const;
 
+  std::vector<double> table() const;  // Returns the rows, one after another.
   Row at(double condition) const;
   // Returns the quantile of this level, from 0 to 1, at each knot.
   std::vector<double> curve(double level) const;

@@ -65,72 +65,154 @@ ConditionalQuantiles::Row row_from(const Json& json, const char* key) {
   return row;
 }
 
-}  // namespace
+std::vector<double> logits_of(const Selection& events) {
+  std::vector<double> logits(events.labels.size());
+  for (size_t e = 0; e < logits.size(); ++e) {
+    const auto [signal, others] =
+        sides_of(std::span(events.predictions.values).subspan(2 * e, 2), events.target.signal);
+    logits[e] = std::log(signal) - std::log(others);
+  }
+  return logits;
+}
 
-Independence Independence::fit(const Selection& events) {
+ConditionalQuantiles::Row mean_row(const ConditionalQuantiles& quantiles) {
+  ConditionalQuantiles::Row mean{};
+  for (const ConditionalQuantiles::Row& row : quantiles.rows) {
+    for (size_t j = 0; j < row.size(); ++j) {
+      mean[j] += row[j] / static_cast<double>(quantiles.rows.size());
+    }
+  }
+  return mean;
+}
+
+// Returns nothing if no background event has a prediction.
+std::optional<Independence::Background> fit_background(const Selection& events) {
   const Column& conditions = events.labels.spectators.column(events.target.independent_of);
-  std::vector<double> own(events.labels.size());
+  const std::vector<double> own = logits_of(events);
   std::vector<ConditionalQuantiles::Observation> given;
   std::vector<ConditionalQuantiles::Observation> missing;
   for (size_t e = 0; e < own.size(); ++e) {
-    const auto [signal, others] =
-        sides_of(std::span(events.predictions.values).subspan(2 * e, 2), events.target.signal);
-    own[e] = std::log(signal) - std::log(others);
     if (events.is_signal(e) || std::isnan(own[e])) continue;
     const bool is_missing = conditions.is_missing(e);
     (is_missing ? missing : given)
         .push_back({is_missing ? 0 : conditions.numbers[e], own[e], events.labels.weights[e]});
   }
   if (given.empty()) given = missing;
-  if (given.empty()) refuse("no validation event is background, which data.independent_of needs.");
+  if (given.empty()) return std::nullopt;
   const auto fit_to = [](const std::vector<ConditionalQuantiles::Observation>& observations) {
     return ConditionalQuantiles::fit(observations, kIndependenceBandwidth, kMinLogitGap);
   };
-  Independence found{conditions.name, fit_to(given), {}, {}};
-  for (const ConditionalQuantiles::Row& row : found.background.rows) {
-    for (size_t j = 0; j < row.size(); ++j) {
-      found.logits[j] += row[j] / static_cast<double>(found.background.rows.size());
-    }
+  Independence::Background found{fit_to(given), {}};
+  found.if_missing =
+      missing.size() < kMinMissing ? mean_row(found.given) : fit_to(missing).rows.front();
+  return found;
+}
+
+// It works outwards from the median, which the most events determine.
+void keep_rising(ConditionalQuantiles::Row& row) {
+  constexpr size_t kMedian = ConditionalQuantiles::kMedian;
+  for (size_t j = 1; j <= kMedian; ++j) {
+    row[kMedian + j] = std::max(row[kMedian + j], row[kMedian + j - 1] + kMinLogitGap);
+    row[kMedian - j] = std::min(row[kMedian - j], row[kMedian - j + 1] - kMinLogitGap);
   }
-  found.if_missing = missing.size() < kMinMissing ? found.logits : fit_to(missing).rows.front();
-  for (size_t e = 0; e < own.size(); ++e) own[e] = found.map(own[e], conditions.numbers[e]);
+}
+
+}  // namespace
+
+Independence::Background Independence::Background::from_json(const Json& json) {
+  return {ConditionalQuantiles::from_json(json), row_from(json, "if_missing")};
+}
+
+Json Independence::Background::json() const {
+  Json json = given.json();
+  put_numbers(json, "if_missing", if_missing);
+  return json;
+}
+
+ConditionalQuantiles::Row Independence::Background::at(double condition) const {
+  return std::isnan(condition) ? if_missing : given.at(condition);
+}
+
+Independence Independence::fit(const Selection& events) {
+  const std::optional<Background> background = fit_background(events);
+  if (!background) refuse("no validation event is background, which data.independent_of needs.");
+  Independence found{events.target.independent_of, *background, {}, mean_row(background->given)};
+  const Column& conditions = events.labels.spectators.column(found.column);
+  std::vector<double> own = logits_of(events);
+  for (size_t e = 0; e < own.size(); ++e) {
+    own[e] = found.map(own[e], background->at(conditions.numbers[e]));
+  }
   const auto [slope, intercept] = PlattScaling::fit(events, own);
   for (double& logit : found.logits) logit = slope * logit + intercept;
   return found;
 }
 
+void Independence::fit_mean(const Target& target, const Sample& events,
+                            std::span<const Predictions> by_fold, const Predictions& mean) {
+  // Validation mixes the folds' predictions. Each rotation of the folds over the events does too.
+  std::vector<Predictions> compared(by_fold.size(), mean);
+  for (size_t rotation = 0; rotation < by_fold.size(); ++rotation) {
+    for (size_t i = 0; i < mean.values.size(); ++i) {
+      compared[rotation].values[i] =
+          by_fold[(i / mean.width + rotation) % by_fold.size()].values[i];
+    }
+  }
+  compared.push_back(mean);
+  Background shifted = of_fold;
+  for (const Predictions& predictions : compared) {
+    const std::optional<Background> seen =
+        fit_background(Selection::of(target, events, predictions));
+    if (!seen) return;
+    const double factor =
+        &predictions == &compared.back() ? 1 : -1 / static_cast<double>(by_fold.size());
+    const auto shift = [&](ConditionalQuantiles::Row& row, double condition) {
+      std::ranges::transform(row, seen->at(condition), row.begin(),
+                             [&](double own, double other) { return own + factor * other; });
+    };
+    for (size_t k = 0; k < shifted.given.rows.size(); ++k) {
+      shift(shifted.given.rows[k], shifted.given.knots[k]);
+    }
+    shift(shifted.if_missing, NAN);
+  }
+  std::ranges::for_each(shifted.given.rows, keep_rising);
+  keep_rising(shifted.if_missing);
+  of_mean = std::move(shifted);
+}
+
 Independence Independence::from_json(const Json& json, const Target& target) {
   require_valid_model(target.has_signal());
-  return {json.at("column"), ConditionalQuantiles::from_json(json), row_from(json, "if_missing"),
-          row_from(json, "logits")};
+  Independence read{json.at("column"), Background::from_json(json), {}, row_from(json, "logits")};
+  if (json.contains("of_mean")) read.of_mean = Background::from_json(json.at("of_mean"));
+  return read;
 }
 
 Json Independence::json() const {
-  Json json = background.json();
+  Json json = of_fold.json();
   json["column"] = column;
-  put_numbers(json, "if_missing", if_missing);
   put_numbers(json, "logits", logits);
+  if (of_mean) json["of_mean"] = of_mean->json();
   return json;
 }
 
-void Independence::apply(const Target& target, const Table& table, Predictions& predictions) const {
+void Independence::apply(const Target& target, const Table& table, Predictions& predictions,
+                         std::span<const int> folds) const {
   const Column& conditions = table.column(column);
   for (size_t e = 0; e < predictions.rows(); ++e) {
     const auto row =
         std::span(predictions.values).subspan(e * predictions.width, predictions.width);
     const auto [signal, others] = sides_of(row, target.signal);
-    const double logit = map(std::log(signal) - std::log(others), conditions.numbers[e]);
+    const Background& background = folds.empty() || folds[e] < 0 ? of_new_events() : of_fold;
+    const double logit =
+        map(std::log(signal) - std::log(others), background.at(conditions.numbers[e]));
     const double rest = sigmoid(-logit);
     for (double& value : row) value = std::max(value, kMinProbability) / others * rest;
     row[target.signal] = sigmoid(logit);
   }
 }
 
-double Independence::map(double logit, double condition) const {
-  const ConditionalQuantiles::Row row =
-      std::isnan(condition) ? if_missing : background.at(condition);
-  const double inside = std::min(std::max(logit, row.front()), row.back());
-  return Position::among(row, logit).in(logits) + (logit - inside);
+double Independence::map(double logit, const ConditionalQuantiles::Row& background) const {
+  const double inside = std::min(std::max(logit, background.front()), background.back());
+  return Position::among(background, logit).in(logits) + (logit - inside);
 }
 
 }  // namespace lockstep::engine

@@ -206,6 +206,15 @@ Sample Events::training_subsample(size_t max_rows) const {
   return with_scoring_weights(*this, train.spaced_rows(target, max_rows));
 }
 
+Sample Events::background_subsample(size_t max_rows) const {
+  const Sample some = training_subsample(max_rows);
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < some.size(); ++row) {
+    if (some.targets[row] != target.signal) rows.push_back(row);
+  }
+  return some.select(rows);
+}
+
 Events Events::thinned(size_t max_rows) const {
   const std::vector<size_t> rows = train.spaced_rows(target, max_rows);
   Events subset{

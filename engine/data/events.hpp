@@ -98,6 +98,8 @@ struct Events {
 
   // Returns about `max_rows` training events, with the weights that score them.
   Sample training_subsample(size_t max_rows) const;
+  // Returns those of them that are not signal.
+  Sample background_subsample(size_t max_rows) const;
 
   bool has_negative_target() const;
 

@@ -80,7 +80,7 @@ Predictions Ensemble::predictions(const Table& features) const { return calibrat
 
 Predictions Ensemble::calibrated(const Table& features, std::span<const int> folds) const {
   Predictions found = mean_predictions(features, folds);
-  if (calibration_.independence) calibration_.independence->apply(target_, features, found);
+  if (calibration_.independence) calibration_.independence->apply(target_, features, found, folds);
   return found;
 }
 

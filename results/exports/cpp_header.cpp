@@ -172,7 +172,7 @@ void add_synthetic_texts(const engine::Feature& feature, kernels::RandomSequence
 
 Column synthetic_conditions(const engine::Independence& independence, const MissingValues& missing,
                             kernels::RandomSequence& random) {
-  const std::vector<double>& knots = independence.background.knots;
+  const std::vector<double>& knots = independence.of_fold.given.knots;
   Column column{independence.column};
   for (size_t row = 0; row < kSyntheticEvents; ++row) {
     const double value = std::lerp(knots.front(), knots.back(), random.uniform());

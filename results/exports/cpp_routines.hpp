@@ -348,14 +348,18 @@ struct CalendarPart {
 
 // An event's logit becomes its quantile among the background at the same last number, and that a logit again.
 struct Independence {
-  Array<double> knots, background;  // The second is [knot][level].
-  Array<double> if_missing, logits;  // [level]
+  struct Background {
+    Array<double> knots, quantiles;  // The second is [knot][level].
+    Array<double> if_missing;  // [level]
+  } of_mean, of_fold;
+  Array<double> logits;  // [level]
 };
 
-inline void make_independent(const Independence& independence, double condition, Prediction& probabilities) {
-  std::vector<double> row(independence.if_missing.begin(), independence.if_missing.end());
+inline void make_independent(const Independence& independence, int fold, double condition, Prediction& probabilities) {
+  const Independence::Background& background = fold < 0 ? independence.of_mean : independence.of_fold;
+  std::vector<double> row(background.if_missing.begin(), background.if_missing.end());
   for (std::size_t j = 0; j < row.size() && !is_missing(condition, true); ++j) {
-    row[j] = value_at(position_among(independence.knots, condition), independence.background, j, row.size());
+    row[j] = value_at(position_among(background.knots, condition), background.quantiles, j, row.size());
   }
   double others = 0;
   for (std::size_t k = 0; k < probabilities.size(); ++k) {
@@ -406,7 +410,7 @@ inline Prediction evaluate(const Model& model, const Event& event, int fold, boo
     }
   }
   if (!has_networks) total.fill(1);
-  if (is_independent) make_independent(model.independence, condition, total);
+  if (is_independent) make_independent(model.independence, fold, condition, total);
   return total;
 }
 

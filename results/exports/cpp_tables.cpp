@@ -163,10 +163,13 @@ class CppTableWriter {
   std::string independence() {
     const std::optional<engine::Independence>& one = model_.calibration.independence;
     if (!one) return "{}";
-    std::vector<double> table;
-    for (const auto& row : one->background.rows) table.insert(table.end(), row.begin(), row.end());
-    const Names arrays{pools_.add(one->background.knots), pools_.add(table),
-                       pools_.add(std::vector(one->if_missing.begin(), one->if_missing.end())),
+    const auto background = [&](const engine::Independence::Background& of) {
+      const Names arrays{pools_.add(of.given.knots), pools_.add(of.given.table()),
+                         pools_.add(std::vector(of.if_missing.begin(), of.if_missing.end()))};
+      return braced(fmt::join(arrays, ", "));
+    };
+    const Names arrays{background(one->of_new_events()),
+                       model_.folds > 0 ? background(one->of_fold) : "{}",
                        pools_.add(std::vector(one->logits.begin(), one->logits.end()))};
     return braced(fmt::join(arrays, ", "));
   }

@@ -187,10 +187,11 @@ Tensor with_calendar(OnnxGraph& graph, const Tensor& numbers, const std::vector<
 
 // The first of `sums` has the predictions, and the second any spreads.
 void add_outputs(OnnxGraph& graph, const ExportedModel& model, std::array<Tensor, 2> sums,
-                 const Tensor& condition, const Warn& warn) {
+                 const Tensor& condition, const Tensor& event_numbers, const Warn& warn) {
   const auto& [independence, decision, intervals] = model.calibration;
   if (independence) {
-    sums[0] = add_independence(graph, *independence, model.target(), sums[0], condition);
+    sums[0] =
+        add_independence(graph, *independence, model.target(), sums[0], condition, event_numbers);
   }
   const std::string name = model.regresses() ? "predictions" : "probabilities";
   const OnnxGraph::Type type = type_for(model.targets_beyond_float32(kNoticeable), name, warn);
@@ -261,7 +262,7 @@ std::string onnx_file(const engine::Model& model, const ExportOptions& options, 
     Tensor& sum = sums[i < exported.predicting ? 0 : 1];
     sum = sum.empty() ? part : graph.apply("Add", {sum, part});
   }
-  add_outputs(graph, exported, sums, condition, warn);
+  add_outputs(graph, exported, sums, condition, event_numbers, warn);
   return graph.file(metadata_of(exported));
 }
 

@@ -6,7 +6,7 @@ namespace {
 using Tensor = OnnxGraph::Tensor;
 
 // Returns a piecewise linear function of `x`, as [row][width]. `values` is [point][width]. The
-// `count` points rise, and may differ from row to row.
+// `count` points are at least two, rise, and may differ from row to row.
 Tensor interpolate(OnnxGraph& graph, const Tensor& x, const Tensor& points, size_t count,
                    std::span<const double> values) {
   const size_t width = values.size() / count;
@@ -14,7 +14,6 @@ Tensor interpolate(OnnxGraph& graph, const Tensor& x, const Tensor& points, size
       graph.constant(std::vector(values.begin(),
                                  values.begin() + std::ssize(values) / static_cast<int64_t>(count)),
                      {1, static_cast<int64_t>(width)});
-  if (count == 1) return graph.apply("Add", {first, graph.clip(x, 0, 0)});
   std::vector<double> steps;
   steps.reserve(values.size());
   for (size_t i = width; i < values.size(); ++i) steps.push_back(values[i] - values[i - width]);
@@ -30,6 +29,10 @@ Tensor interpolate(OnnxGraph& graph, const Tensor& x, const Tensor& points, size
 
 Tensor between_knots(OnnxGraph& graph, const Tensor& x, const std::vector<double>& knots,
                      std::span<const double> values) {
+  if (knots.size() == 1) {
+    const std::vector only(values.begin(), values.end());
+    return graph.apply("Add", {graph.constant(only, {1, std::ssize(only)}), graph.clip(x, 0, 0)});
+  }
   return interpolate(graph, x, graph.constant(knots, {1, std::ssize(knots)}), knots.size(), values);
 }
 
@@ -44,7 +47,7 @@ std::vector<double> by_class(const engine::Target& target, double own, double ot
 
 Tensor add_independence(OnnxGraph& graph, const engine::Independence& independence,
                         const engine::Target& target, const Tensor& probabilities,
-                        const Tensor& condition) {
+                        const Tensor& condition, const Tensor& event_numbers) {
   constexpr auto kLevels = static_cast<int64_t>(engine::ConditionalQuantiles::kLevels);
   const Tensor floored =
       graph.apply("Max", {probabilities, graph.scalar(engine::Independence::kMinProbability)});
@@ -53,14 +56,17 @@ Tensor add_independence(OnnxGraph& graph, const engine::Independence& independen
   const Tensor logit =
       graph.apply("Sub", {graph.apply("Log", {graph.columns_of(floored, {target.signal})}),
                           graph.apply("Log", {others})});
-  std::vector<double> table;
-  for (const auto& row : independence.background.rows) {
-    table.insert(table.end(), row.begin(), row.end());
+  const auto row_of = [&](const engine::Independence::Background& background) {
+    const std::vector if_missing(background.if_missing.begin(), background.if_missing.end());
+    return graph.apply("Where", {graph.is_nan(condition), graph.constant(if_missing, {1, kLevels}),
+                                 between_knots(graph, condition, background.given.knots,
+                                               background.given.table())});
+  };
+  Tensor row = row_of(independence.of_new_events());
+  if (!event_numbers.empty()) {
+    row = graph.apply("Where", {graph.apply("Less", {event_numbers, graph.integer(0)}), row,
+                                row_of(independence.of_fold)});
   }
-  const std::vector if_missing(independence.if_missing.begin(), independence.if_missing.end());
-  const Tensor row =
-      graph.apply("Where", {graph.is_nan(condition), graph.constant(if_missing, {1, kLevels}),
-                            between_knots(graph, condition, independence.background.knots, table)});
   const Tensor inside = graph.apply("Min", {graph.apply("Max", {logit, graph.columns_of(row, {0})}),
                                             graph.columns_of(row, {kLevels - 1})});
   const Tensor mapped =

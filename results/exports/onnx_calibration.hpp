@@ -7,10 +7,12 @@
 namespace lockstep::results {
 
 // Returns what Independence::apply gives. `condition` is [row][1], with NaN for a missing value.
+// The event numbers may be absent.
 OnnxGraph::Tensor add_independence(OnnxGraph& graph, const engine::Independence& independence,
                                    const engine::Target& target,
                                    const OnnxGraph::Tensor& probabilities,
-                                   const OnnxGraph::Tensor& condition);
+                                   const OnnxGraph::Tensor& condition,
+                                   const OnnxGraph::Tensor& event_numbers);
 // Returns what Decision::class_of gives, as [row][1] in int64.
 OnnxGraph::Tensor add_decision(OnnxGraph& graph, const engine::Decision& decision,
                                const engine::Target& target,

@@ -52,6 +52,11 @@ engine::Predictions ModelEvaluator::predict(const engine::Model& model,
   return predict_sample(*engine::OnGpu(model, device_), events);
 }
 
+void ModelEvaluator::adapt_to_mean(const engine::Model& ensemble,
+                                   engine::Calibration& calibration) const {
+  calibration.adapt_to_mean(*engine::OnGpu(ensemble, device_), study_.background);
+}
+
 std::shared_ptr<const engine::Model> ModelEvaluator::with_intervals(
     const std::shared_ptr<const engine::Model>& model) const {
   if (for_intervals_.empty() || engine::Calibration::of(*model).intervals) return nullptr;
@@ -100,7 +105,7 @@ engine::Metrics ModelEvaluator::score(const engine::Model& model,
 
 size_t ModelEvaluator::prediction_rows() const {
   return study_.events.test.size() * (target_.independent_of.empty() ? 1 : 2) + seen_.size() +
-         held_out_.events.size() / study_.events.fold_count();
+         2 * study_.background.size() + held_out_.events.size() / study_.events.fold_count();
 }
 
 results::ModelDiagnostics ModelEvaluator::diagnose(const engine::Model& model,

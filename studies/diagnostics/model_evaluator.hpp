@@ -16,6 +16,7 @@ class ModelEvaluator {
   ModelEvaluator(const Study& study, kernels::Device& device);
 
   engine::Predictions predict(const engine::Model& model, const engine::Sample& events) const;
+  void adapt_to_mean(const engine::Model& ensemble, engine::Calibration& calibration) const;
   // Returns a trial's model with intervals, or null if it needs none or has them.
   std::shared_ptr<const engine::Model> with_intervals(
       const std::shared_ptr<const engine::Model>& model) const;

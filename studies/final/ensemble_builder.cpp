@@ -278,6 +278,7 @@ engine::Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
   if (target_.task == engine::Task::kRegression) {
     validation.calibration.intervals = fit_intervals(study_, held_out_, means);
   }
+  evaluator_.adapt_to_mean(engine::Ensemble(target_, members), validation.calibration);
   return {target_, std::move(members), std::move(validation.calibration)};
 }
 

@@ -149,6 +149,10 @@ std::unique_ptr<engine::Trainer> make_trainer(Study& study, kernels::Device& dev
                                               const engine::TrainerOptions& options) {
   engine::Events& events = study.events;
   if (options.reports_predictions) study.validation_labels = events.validation_labels();
+  if (!events.target.independent_of.empty() && (events.folds.count > 0 || study.refits())) {
+    constexpr size_t kMaxEvents = 50000;
+    study.background = events.background_subsample(affordable_events(events.target, kMaxEvents));
+  }
   try {
     return study.family->make_trainer({.target = events.target,
                                        .train = std::move(events.train),

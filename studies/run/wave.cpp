@@ -147,7 +147,9 @@ std::shared_ptr<const engine::Model> Wave::trial_model(size_t trial) const {
     const int fold = candidates_[i].fold;
     members.push_back({model(i), events.folds.weight_of(fold), fold});
   }
-  return std::make_shared<engine::Ensemble>(events.target, std::move(members), calibration(trial));
+  engine::Calibration adapted = calibration(trial);
+  adapted.adapt_to_mean(engine::Ensemble(events.target, members), context_.study.background);
+  return std::make_shared<engine::Ensemble>(events.target, std::move(members), std::move(adapted));
 }
 
 // Only the calling thread may use the device.

@@ -157,5 +157,47 @@ TEST_F(Calibrations, IndependentScoresKeepOneFractionOfTheBackgroundAtEveryMass)
   EXPECT_GT(engine::Scorer(target_, labels_, predictions_).score("auc"), 0.88);
 }
 
+// Each fold's logits have their own noise, which grows with the mass. Their mean has less of it.
+TEST_F(Calibrations, TheMeanOverFoldsIsIndependentToo) {
+  constexpr size_t kEvents = 40000;
+  constexpr size_t kFolds = 3;
+  Column masses{"mass"};
+  std::vector<engine::Predictions> by_fold(kFolds, engine::Predictions{2});
+  for (size_t e = 0; e < kEvents; ++e) {
+    const bool is_signal = e % 5 == 0;
+    const double mass = static_cast<double>(e) / kEvents;
+    const double logit = random_.normal() + (is_signal ? 1 : -3);
+    masses.numbers.push_back(mass);
+    for (engine::Predictions& fold : by_fold) {
+      const double probability = 1 / (1 + std::exp(-logit - 2 * mass * random_.normal()));
+      fold.values.insert(fold.values.end(), {1 - probability, probability});
+    }
+    const double held_out = by_fold[e % kFolds].values.back();
+    add_event(is_signal, std::log(held_out / (1 - held_out)));
+  }
+  engine::Predictions mean;
+  for (const engine::Predictions& fold : by_fold) mean.add(fold, 1.0 / kFolds);
+  labels_.spectators.columns = {masses};
+  target_.independent_of = "mass";
+  auto independence =
+      engine::Independence::fit(engine::Selection::of(target_, labels_, predictions_));
+  // It returns the fraction that the lower half of the masses has of the background after a cut.
+  const auto lower_fraction = [&](engine::Predictions found, std::span<const int> folds) {
+    engine::Independence::from_json(independence.json(), target_)
+        .apply(target_, labels_.spectators, found, folds);
+    const auto events = engine::Selection::of(target_, labels_, found);
+    const double cut = events.cut_keeping(0.5, false);
+    std::array<double, 2> kept{};
+    for (size_t e = 0; e < kEvents; ++e) {
+      if (!events.is_signal(e) && events.probability(e) >= cut) ++kept.at(2 * e / kEvents);
+    }
+    return kept[0] / (kept[0] + kept[1]);
+  };
+  EXPECT_LT(lower_fraction(mean, {}), 0.45);
+  independence.fit_mean(target_, labels_, by_fold, mean);
+  EXPECT_NEAR(lower_fraction(mean, {}), 0.5, 0.01);
+  EXPECT_NEAR(lower_fraction(predictions_, std::vector(kEvents, 0)), 0.5, 0.01);
+}
+
 }  // namespace
 }  // namespace lockstep::test

@@ -82,8 +82,17 @@ class Calibrations(NetworkCase):
             self.run_study(target, features, data, space=SPACE)
             self.check([*features, "gappy"])
 
+    def test_a_fold_and_the_mean_over_folds_are_each_independent_in_their_own_way(self):
+        data = {**BY_NUMBER, "signal": "dear", "independent_of": self.plain[-1]}
+        self.run_study("two", self.plain[:-1], data, space=SPACE)
+        self.check_folds()
+        self.assert_predicts(self.in_cpp("for (double p : predict(event)) std::cout << p << ' ';"))
+
     def test_events_go_to_the_networks_that_never_saw_them(self):
         self.run_study("two", self.plain, BY_NUMBER, space=SPACE, final={"seeds": 2})
+        self.check_folds()
+
+    def check_folds(self):
         expected = self.predicted("--out-of-fold").iloc[:, 1:]
         numbers = self.new[["event"]].to_numpy()
         self.assert_close(self.in_onnx("probabilities", event_number=numbers), expected)
