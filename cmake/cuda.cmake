@@ -25,6 +25,8 @@ if(LOCKSTEP_HAS_CUDA)
     endif()
   endif()
   enable_language(CUDA)
+  # Otherwise another toolkit's libraries in a system folder would be found before nvcc's own.
+  list(APPEND CMAKE_LIBRARY_PATH ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTORIES})
   find_package(CUDAToolkit REQUIRED)
   if(CMAKE_VERSION VERSION_LESS 3.25.2) # which first knew that nvcc has C++20
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -1,6 +1,7 @@
 // This file defines a block: consecutive rows of some columns, as a file holds them.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <span>
 #include <string>

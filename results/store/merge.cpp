@@ -1,5 +1,7 @@
 #include "results/store/merge.hpp"
 
+#include <fmt/ranges.h>
+
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>

@@ -1,5 +1,7 @@
 #include "results/store/writer.hpp"
 
+#include <fmt/ranges.h>
+
 #include <fmt/compile.h>
 #include <sqlite3.h>
 

@@ -1,5 +1,7 @@
 #include "studies/config/reference.hpp"
 
+#include <fmt/ranges.h>
+
 #include "engine/registry.hpp"
 #include "search/controller.hpp"
 #include "studies/config/keys.hpp"

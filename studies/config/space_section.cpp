@@ -1,5 +1,7 @@
 #include "studies/config/space_section.hpp"
 
+#include <fmt/ranges.h>
+
 namespace lockstep::studies {
 namespace {
 

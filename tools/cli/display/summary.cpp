@@ -1,5 +1,7 @@
 #include "tools/cli/display/summary.hpp"
 
+#include <fmt/ranges.h>
+
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
