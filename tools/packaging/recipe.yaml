@@ -17,6 +17,7 @@ build:
   script:
     env:
       CUDAARCHS: ${{ env.get("CUDAARCHS", default="") }}
+      CMAKE_GENERATOR: Ninja
     content:
       - if [[ -z $CUDAARCHS ]]; then unset CUDAARCHS; fi
       - >-
