@@ -58,8 +58,9 @@ std::unique_ptr<kernels::Device> open_named(const DeviceChoice& choice, const Wa
 
   const int threads = choice.threads > 0 ? choice.threads : kernels::cpu::available_threads();
   if (kind == "cpu") return open_cpu(detail, threads);
-  if (kind == "cuda")
+  if (kind == "cuda") {
     return kernels::cuda::make_cuda_device(gpu_index(detail.value_or("0")), threads);
+  }
   if (name != "auto") {
     refuse("there is no device {}. {}", quote(name), suggest(name, {"auto", "cpu", "cuda"}));
   }

@@ -93,7 +93,7 @@ class FinalFitter {
   virtual std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                                      const FinalFitInput& input) = 0;
   // Answers the request of a final fit on another device. A family without toys makes none.
-  virtual std::vector<double> fit_toys(const RangeRequest& /*request*/) { return {}; }
+  virtual std::vector<double> fit_toys(const RangeRequest& request) = 0;
 };
 
 // A trainer has this optional interface if processes can share its sums over the events.

@@ -186,8 +186,9 @@ void fill_merged_study(sqlite::Connection& db, const StudyGroup& group, const st
   sqlite::Statement rows =
       db.query("SELECT config || metrics FROM trial_rows WHERE study_id = ?", merged);
   while (rows.step()) known.insert(rows.text(0));
-  for (const std::string& name : group.members)
+  for (const std::string& name : group.members) {
     add_trials(db, StudyReader(db, name), merged, known);
+  }
   db.query(
         "INSERT INTO runs (study_id, versions, device, ending) SELECT ?, versions, device, ? "
         "FROM runs WHERE study_id = ? ORDER BY id DESC LIMIT 1",

@@ -133,8 +133,9 @@ void StudyWriter::add(std::span<const FinishedTrial> finished, std::span<const i
   in_parallel(finished.size(), finished.size() * kWorkPerTrial, [&](size_t i) {
     const Trial& trial = finished[i].trial;
     texts[i] = {dump(trial.config.json()), dump(engine::metrics_json(trial.metrics))};
-    for (const engine::Curve& curve : finished[i].curves)
+    for (const engine::Curve& curve : finished[i].curves) {
       texts[i].push_back(series_json(curve.values));
+    }
   });
   for (size_t i = 0; i < finished.size(); ++i) {
     const auto& [trial, curves, model] = finished[i];

@@ -131,7 +131,7 @@ class Tpe final : public Controller {
         next = 0;
       }
       ++trial;
-      Draws& draws = ahead[next++];
+      const Draws& draws = ahead[next++];
       if (draws.all.empty()) return sampler_.next_at_random(*draws.random);
       std::optional<Proposal> chosen = choose(parzen, draws, bad.size(), pending);
       if (pending.size() == kMaxPending) pending.erase(pending.begin());

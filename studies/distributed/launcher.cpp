@@ -25,8 +25,9 @@ void choose_mig_slice(int local_rank) {
   for (std::string item; std::getline(items, item, ',') && item.starts_with("MIG-");) {
     slices.push_back(item);
   }
-  if (!slices.empty())
+  if (!slices.empty()) {
     setenv("CUDA_VISIBLE_DEVICES", slices[local_rank % slices.size()].c_str(), 1);
+  }
 }
 
 }  // namespace

@@ -41,8 +41,7 @@ class WorkQueue {
       double work = 0;
       for (const Item& item : round) work += item.work;
       if (!indices.empty() && work_left_ - work < floor) break;
-      std::transform(round.rbegin(), round.rend(), std::back_inserter(indices),
-                     std::mem_fn(&Item::index));
+      for (size_t i = round.size(); i > 0; --i) indices.push_back(round[i - 1].index);
       work_left_ -= work;
       items_.resize(items_.size() - round.size());
     }

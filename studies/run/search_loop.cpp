@@ -62,8 +62,9 @@ SearchLoop::SearchLoop(const RunContext& context, const results::StudyReader& re
   if (context.pool != nullptr) context.pool->restore(reader, stored);
   progress_.earlier_trials = progress_.counts.total();
   progress_.device = context.trainer.description();
-  if (context.devices > 1)
+  if (context.devices > 1) {
     progress_.device = fmt::format("{} x {}", context.devices, progress_.device);
+  }
 }
 
 search::StopReason SearchLoop::run() {
@@ -186,8 +187,9 @@ std::optional<search::StopReason> SearchLoop::train_in_waves() {
                                       : controller_->ask(study_.search.population));
   if (trials.empty()) return search::StopReason::kExhausted;
   const bool is_last = !study_.budget.admits(trials.back().number);
-  if (!controller_->reads_scores() && study_.budget.admits(trials.back().number + 1))
+  if (!controller_->reads_scores() && study_.budget.admits(trials.back().number + 1)) {
     propose_ahead(trials);
+  }
   std::erase_if(trials, [&](const results::Trial& trial) {
     return !study_.budget.admits(trial.number) || outcomes_.contains(trial.number);
   });

@@ -51,6 +51,8 @@ class BnnTrainer final : public Trainer, public FinalFitter {
 
   FinalFitter* final_fitter() override { return this; }
 
+  std::vector<double> fit_toys(const RangeRequest& /*request*/) override { return {}; }
+
   std::unique_ptr<Population> pack_final_fit(const Candidate& candidate,
                                              const FinalFitInput& input) override {
     const Stopwatch clock;

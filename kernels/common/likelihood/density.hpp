@@ -119,6 +119,17 @@ LOCKSTEP_PORTABLE void move_tables(const Formula& formula, const double* tables,
   }
 }
 
+// Each of them may depend on those before it, so one thread computes them all.
+template <class Team>
+LOCKSTEP_PORTABLE void set_derived_values(Team& team, const Formula& formula, Density& density) {
+  for (int i = 0; i < formula.derived_count && team.leads(); ++i) {
+    const DerivedValue& one = formula.derived[i];
+    density.derived[i] = apply(one.operation, density.values[one.left], density.values[one.right]);
+    density.values[kMaxValues + i] = density.derived[i].value;
+  }
+  if (formula.derived_count > 0) team.sync();
+}
+
 // Evaluates the formula at `point`, and ends with a barrier. `tables` has room for
 // Formula::table_size numbers.
 template <class Team>
@@ -129,12 +140,7 @@ LOCKSTEP_PORTABLE void set_density(Team& team, const Formula& formula, const dou
     density.values[i] = i < formula.free ? point[i] : formula.values[i];
   });
   team.sync();
-  for (int i = 0; i < formula.derived_count && team.leads(); ++i) {
-    const DerivedValue& one = formula.derived[i];
-    density.derived[i] = apply(one.operation, density.values[one.left], density.values[one.right]);
-    density.values[kMaxValues + i] = density.derived[i].value;
-  }
-  if (formula.derived_count > 0) team.sync();
+  set_derived_values(team, formula, density);
   for (int index = 0; index < formula.pdf_count && formula.table_size > 0; ++index) {
     if (formula.pdfs[index].kind != kTabulatedPdf) continue;
     double arguments[kMaxArguments] = {};

@@ -159,7 +159,7 @@ TEST_P(Ranks, TheDevicesOfOneProcessGiveTheTrialsOfOne) {
   studies::Study study = workspace_.load(overrides);
   study.other_devices = studies::other_devices_of({join(Names(3, one))}, *device_);
   ASSERT_EQ(study.other_devices.size(), 2);
-  workspace_.run(std::move(study), *device_, "three.db");
+  workspace_.run(study, *device_, "three.db");
   EXPECT_TRUE(outcome("three.db") == run_alone(overrides));
 }
 

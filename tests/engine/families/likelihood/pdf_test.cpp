@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <numbers>
 
 #include "engine/families/likelihood/definition/description.hpp"
 #include "engine/families/likelihood/definition/host_density.hpp"
@@ -41,7 +42,8 @@ double voigtian(double x, const Point& a) {
 }
 
 double smeared_decay(double x, const Point& a) {
-  return std::exp((a[1] - x) / a[0]) * std::erfc((a[2] / a[0] - (x - a[1]) / a[2]) / std::sqrt(2));
+  return std::exp((a[1] - x) / a[0]) *
+         std::erfc((a[2] / a[0] - (x - a[1]) / a[2]) / std::numbers::sqrt2);
 }
 
 double bernstein(double x, const Point& a) {
