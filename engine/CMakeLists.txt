@@ -5,4 +5,4 @@ target_include_directories(lockstep_engine SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 
 # Unoptimised, these would take minutes over their tests of many values.
 set_source_files_properties(preprocessing/quantile_sketch.cpp calibration/conditional_quantiles.cpp
-  PROPERTIES COMPILE_OPTIONS -O2)
+  evaluation/scorer.cpp hmc/diagnostics.cpp PROPERTIES COMPILE_OPTIONS -O2)
