@@ -35,7 +35,10 @@ class Comparison:
         options = ["--db", file.with_suffix(".db"), "--device", "cpu", "--threads", "1"]
         start = time.perf_counter()
         best = json_of(self.lockstep, "run", file, *options)["best"]
-        return time.perf_counter() - start, best
+        seconds = time.perf_counter() - start
+        if lacking := [key for key, one in best["estimates"].items() if one["error"] is None]:
+            raise ProgramError(f"the fit gives no error for {', '.join(lacking)}.")
+        return seconds, best
 
     def run_roofit(self, backend: str, **requests: Any) -> Any:
         job = self.folder / "job.json"
