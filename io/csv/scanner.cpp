@@ -45,8 +45,7 @@ bool CsvScanner::next() {
   return true;
 }
 
-// Most lines have no quotes. Cells differ in length, so a branch on each byte would often be
-// mispredicted, and this lists the delimiters without one.
+// Most lines have no quotes, and this is faster for them.
 bool CsvScanner::split_plain_line() {
   if (delimiter_ == ' ') return false;
   if (next_feed_ <= position_) next_feed_ = std::min(text_.find('\n', position_), text_.size());
@@ -54,21 +53,13 @@ bool CsvScanner::split_plain_line() {
   std::string_view line = text_.substr(position_, next_feed_ - position_);
   line = line.substr(0, line.find('\r'));
   if (line.find('"') != std::string_view::npos) return false;
-  if (marks_.size() <= line.size()) marks_.resize(line.size() + 1);
-  uint32_t* const marks = marks_.data();
-  const char delimiter = delimiter_;
-  size_t count = 0;
-  for (uint32_t at = 0; at < line.size(); ++at) {
-    marks[count] = at;
-    count += static_cast<size_t>(line[at] == delimiter);
-  }
-  marks[count++] = line.size();
   const bool is_padded = line.find(' ') != std::string_view::npos ||
-                         (delimiter != '\t' && line.find('\t') != std::string_view::npos);
-  cells_.resize(count);
-  for (size_t i = 0, from = 0; i < count; from = marks[i++] + 1) {
-    const std::string_view cell(line.data() + from, marks[i] - from);
-    cells_[i] = is_padded ? trim(cell) : cell;
+                         (delimiter_ != '\t' && line.find('\t') != std::string_view::npos);
+  cells_.clear();
+  for (size_t from = 0; from <= line.size();) {
+    const std::string_view cell = line.substr(from, line.find(delimiter_, from) - from);
+    cells_.push_back(is_padded ? trim(cell) : cell);
+    from += cell.size() + 1;
   }
   position_ += line.size();
   return true;

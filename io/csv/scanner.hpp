@@ -60,8 +60,7 @@ class CsvScanner {
   size_t current_line_;
 
   std::vector<std::string_view> cells_;
-  std::vector<uint32_t> marks_;  // They are the offsets of a plain line's delimiters.
-  size_t next_feed_ = 0;         // No line feed lies between the position and this.
+  size_t next_feed_ = 0;  // No line feed lies between the position and this.
   std::deque<std::string> unquoted_;
   size_t line_ = 0;
   size_t start_ = 0;
