@@ -65,7 +65,7 @@ std::vector<MetricInfo> declare_metrics(Task task) {
                  "The mean over the events of the logarithm of the posterior's mean likelihood, in "
                  "the target's units."});
   all.push_back({"rerun_shift", kNone,
-                 "How far an independent run would move the median event's prediction, in units of "
+                 "How far new chains would move the median event's prediction, in units of "
                  "its `sd_model`."});
   if (task == Task::kRegression) {
     all.insert(all.end(),
@@ -206,11 +206,12 @@ Names sample_warnings(const Metrics& metrics) {
   Names warnings = hmc::mixing_warnings(metrics, "a smaller network");
   const double shift = value_of(metrics, "rerun_shift");
   const std::string rerun = fmt::format(
-      "n independent run would move a typical prediction by {:.2f} of its sd_model.", shift);
+      "ew chains of this network would move a typical prediction by {:.2f} of its sd_model.",
+      shift);
   if (shift > kNoticeableShift) {
-    warnings.push_back("A" + rerun + " Take more chains, or more time.");
+    warnings.push_back("N" + rerun + " Take more chains, or more time.");
   } else if (!warnings.empty() && !std::isnan(shift)) {
-    warnings.front() += " Their halves still agree: a" + rerun;
+    warnings.front() += " Their halves still agree: n" + rerun;
   }
   if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
     warnings.emplace_back(
