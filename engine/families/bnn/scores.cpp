@@ -206,12 +206,11 @@ Names sample_warnings(const Metrics& metrics) {
   Names warnings = hmc::mixing_warnings(metrics, "a smaller network");
   const double shift = value_of(metrics, "rerun_shift");
   const std::string rerun = fmt::format(
-      "ew chains of this network would move a typical prediction by {:.2f} of its sd_model.",
-      shift);
+      "chains of this network would move a typical prediction by {:.2f} of its sd_model.", shift);
   if (shift > kNoticeableShift) {
-    warnings.push_back("N" + rerun + " Take more chains, or more time.");
+    warnings.push_back("New " + rerun + " Take more chains, or more time.");
   } else if (!warnings.empty() && !std::isnan(shift)) {
-    warnings.front() += " Their halves still agree: n" + rerun;
+    warnings.front() += " Their halves still agree: new " + rerun;
   }
   if (value_of(metrics, "noise_over_floor") < kAtTheFloor) {
     warnings.emplace_back(
