@@ -112,7 +112,6 @@ T __ldg(const T* from) {
   return *from;
 }
 
-inline float4 __ldcg(const float4* from) { return *from; }
 inline float4 __ldcs(const float4* from) { return *from; }
 inline void __stcs(float4* to, float4 four) { *to = four; }
 inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }

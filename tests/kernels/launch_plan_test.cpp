@@ -107,13 +107,39 @@ TEST(SelectKernel, OnlineTrainingKeepsInRegistersWhatFits) {
 TEST(SelectKernel, LargeStepsSpreadOverBlocksAndTheLargestGoThroughCublas) {
   EXPECT_TRUE((Network{{378, 2048, 71}, 8192}.uses_cublas()));
   EXPECT_TRUE((Network{{5, 2600, 1}, 20}.uses_cublas()));
-  EXPECT_EQ((Network{{35, 512, 512, 1}, 64}.name()), "layerwise");
-  EXPECT_EQ((Network{{35, 256, 256, 1}, 1024}.name()), "layerwise");
+  EXPECT_EQ((Network{{35, 512, 512, 1}, 64}.name()), "layerwise, fused");
+  EXPECT_EQ((Network{{35, 256, 256, 1}, 1024}.name()), "layerwise, fused");
   EXPECT_EQ((Network{{35, 128, 128, 1}, 1024}.plan().kind), TensorCoreKind::kWholeChunks);
-  EXPECT_EQ((Network{{5, 32, 1}, 8200, UpdateRule::kSgd, false}.name()), "layerwise");
-  // The weights of this one have no room on the chip.
-  EXPECT_EQ((Network{{256, 128, 128, 128, 1}, 128}.plan().kind), TensorCoreKind::kOffChip);
-  EXPECT_EQ((Network{{256, 128, 128, 128, 1}, 256}.name()), "layerwise");
+  EXPECT_EQ((Network{{5, 32, 1}, 8200, UpdateRule::kSgd, false}.name()), "layerwise, tiled");
+  // The weights of this one have no room in one block.
+  EXPECT_EQ((Network{{256, 128, 128, 128, 1}, 128}.name()), "layerwise, fused");
+}
+
+TEST(SelectKernel, OnlyNetworksOfMiddleSizeAreFused) {
+  EXPECT_EQ((Network{{35, 513, 512, 1}}.name()), "layerwise, tiled");
+  EXPECT_EQ((Network{{35, 512, 512, 1}, 1024}.name()), "layerwise, tiled");
+  EXPECT_EQ((Network{{35, 512, 512, 33}}.name()), "layerwise, tiled");
+  EXPECT_EQ((Network{{1000, 128, 1}}.name()), "layerwise, fused");
+  EXPECT_EQ((Network{{1000, 128, 1}, 64, UpdateRule::kAdam, true, 100}.name()), "layerwise, tiled");
+}
+
+TEST(FusedPlans, FitTheWorkAreaAndShareOutEveryPatch) {
+  for (const int area : {64 << 10, 160 << 10}) {
+    for (const int blocks : {1, 3, 50}) {
+      for (int width = 1; width <= 512; width += 1 + width / 3) {
+        const MlpJob job = Network{{100, width, 40, width, 20}, 1000}.job();
+        int patches = 0;
+        for (int rank = 0; rank < blocks; ++rank) {
+          const FusedPlan plan = FusedPlan::of(job, 1024, rank, blocks, area);
+          EXPECT_LE(plan.resident_state + plan.resident_patches * kPatchStateBytes, area) << width;
+          EXPECT_LE(plan.rows * 20 * sizeof(float), kFusedLogitBytes) << width;
+          EXPECT_EQ(plan.first_patch, patches) << width;
+          patches += plan.own_patches;
+        }
+        EXPECT_EQ(patches, 8 * divide_up(width, 32)) << width;
+      }
+    }
+  }
 }
 
 std::vector<int> blocks_of_each(const std::vector<Network>& networks, int blocks) {
@@ -121,7 +147,8 @@ std::vector<int> blocks_of_each(const std::vector<Network>& networks, int blocks
   for (const Network& network : networks) {
     MlpJob job = network.job();
     job.until_epoch = job.config.epochs = 1;
-    jobs.push_back(make_layerwise_job(job, {network.problem()}));
+    jobs.push_back(make_layerwise_job(
+        job, {.problem = network.problem(), .shared_capacity = max_shared_bytes(network.gpu())}));
   }
   std::vector<int> counts(jobs.size());
   for (const int job : assign_blocks(jobs, blocks)) ++counts.at(job);
@@ -132,7 +159,10 @@ TEST(PlanLaunches, LayerwiseNetworksShareTheBlocksByTheirWork) {
   const Network wide{{256, 384, 384, 384, 1}, 256};
   const Network tiny{{5, 8, 1}, 64};
   EXPECT_EQ(blocks_of_each({5, wide}, 260), std::vector(5, 52));
-  EXPECT_EQ(blocks_of_each({300, wide}, 264), std::vector(300, 1));
+  EXPECT_EQ(blocks_of_each({300, {{35, 600, 600, 1}}}, 264), std::vector(300, 1));
+  // Fused networks take turns in groups, unless the second turn would be mostly empty.
+  EXPECT_EQ(blocks_of_each({300, wide}, 132), std::vector(300, 8));
+  EXPECT_EQ(blocks_of_each({22, wide}, 132), std::vector(22, 6));
   // A network gets no more blocks than it has tiles.
   EXPECT_EQ(blocks_of_each({tiny, wide}, 264), (std::vector{1, 102}));
   // Even with more networks than blocks, the longest must not end alone.

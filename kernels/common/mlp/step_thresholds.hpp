@@ -12,9 +12,6 @@ inline bool outgrows_a_block(int64_t step, bool mixed_precision) {
   return step >= int64_t{1} << (mixed_precision ? 25 : 22);
 }
 
-// A block whose float16 weights are in device memory is outrun sooner, even in a full wave.
-inline bool outgrows_a_block_off_chip(int64_t step) { return step >= 9'000'000; }
-
 // Such a network keeps the GPU busy by itself, with one launch for each product.
 inline bool suits_cublas(int units, int64_t step) {
   constexpr int kMaxUnits = 2560;  // This counts the inputs too.

@@ -29,7 +29,7 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   upload(plans_, std::as_bytes(std::span(plan.plans)));
   set_stop(false);
   launches_ = plan.launches;
-  layerwise_.reset();
+  for (Layerwise& one : layerwise_) one.kernel = nullptr;
   std::array<size_t, LaunchPlan::kTiers> used{};
   for (LaunchPlan::Launch& entry : launches_) {
     std::vector<CudaStream>& streams = streams_.at(entry.tier);
@@ -45,14 +45,27 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
 }
 
 void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs) {
+  std::array<std::vector<LayerwiseJob>, 2> kinds;
+  for (const LayerwiseJob& job : jobs) {
+    kinds.at(is_fused(job.job, job.launch.problem, job.launch.shared_capacity) ? 1 : 0)
+        .push_back(job);
+  }
+  load_layerwise(kinds[0], false);
+  load_layerwise(kinds[1], true);
+}
+
+void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs, bool are_fused) {
   if (jobs.empty()) return;
+  Layerwise& loaded = layerwise_.at(are_fused ? 1 : 0);
   const bool is_mixed = jobs.front().launch.problem.mixed_precision;
-  const Kernel<LayerwiseLaunch> kernel = layerwise_kernel(is_mixed);
+  const Kernel<LayerwiseLaunch> kernel = are_fused ? fused_kernel() : tiled_kernel(is_mixed);
   const cudaDeviceProp& gpu = gpu_properties(device_);
-  const int area_bytes = work_area_bytes(is_mixed, max_shared_bytes(gpu));
+  using enum LayerwiseKind;
+  const int area_bytes =
+      work_area_bytes(are_fused ? kFused : (is_mixed ? kTiled : kFloat32), max_shared_bytes(gpu));
   LaunchConfig grid{.threads = layerwise_warps(is_mixed) * kWarpSize,
                     .shared_bytes = work_area_start(is_mixed) + area_bytes,
-                    .stream = stream_.get()};
+                    .stream = loaded.stream.get()};
   allow_shared_bytes(kernel, grid.shared_bytes);
   const bool fit_two = !is_mixed && 2 * (grid.shared_bytes + kStaticSharedBytes) <=
                                         static_cast<int>(gpu.sharedMemPerMultiprocessor);
@@ -61,18 +74,18 @@ void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs) {
   const auto count = static_cast<int>(assignments.size());
   grid.blocks = std::min(blocks, count);
   assignments.push_back(0);  // This counts those that are taken.
-  upload(layerwise_jobs_, std::as_bytes(jobs));
-  upload(assignments_, std::as_bytes(std::span(assignments)));
-  auto* uploaded = reinterpret_cast<int*>(assignments_.memory.get());
-  layerwise_ = {kernel,
-                grid,
-                {.jobs = reinterpret_cast<LayerwiseJob*>(layerwise_jobs_.memory.get()),
-                 .taken = uploaded + count,
-                 .assignments = uploaded,
-                 .job_count = static_cast<int>(jobs.size()),
-                 .assignment_count = count,
-                 .stop = reinterpret_cast<const int*>(stop_flag_.get()),
-                 .area_bytes = area_bytes}};
+  upload(loaded.jobs, std::as_bytes(jobs));
+  upload(loaded.assignments, std::as_bytes(std::span(assignments)));
+  auto* uploaded = reinterpret_cast<int*>(loaded.assignments.memory.get());
+  loaded.kernel = kernel;
+  loaded.grid = grid;
+  loaded.argument = {.jobs = reinterpret_cast<LayerwiseJob*>(loaded.jobs.memory.get()),
+                     .taken = uploaded + count,
+                     .assignments = uploaded,
+                     .job_count = static_cast<int>(jobs.size()),
+                     .assignment_count = count,
+                     .stop = reinterpret_cast<const int*>(stop_flag_.get()),
+                     .area_bytes = area_bytes};
 }
 
 void BlockTrainer::start(MlpLaunch launch) {
@@ -82,8 +95,10 @@ void BlockTrainer::start(MlpLaunch launch) {
     launch.plans = reinterpret_cast<const TensorCorePlan*>(plans_.memory.get()) + entry.first_plan;
     launch_kernel(entry.kernel, entry.grid, launch);
   }
-  // Its blocks keep their multiprocessors to the end, so they come last.
-  if (layerwise_) launch_kernel(layerwise_->kernel, layerwise_->grid, layerwise_->argument);
+  // Their blocks keep their multiprocessors to the end, so they come last.
+  for (const Layerwise& one : layerwise_) {
+    if (one.kernel != nullptr) launch_kernel(one.kernel, one.grid, one.argument);
+  }
 }
 
 void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop) {
@@ -91,7 +106,9 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
   std::vector<cudaStream_t> streams;
   for (const BlockTrainer* trainer : trainers) {
     for (const LaunchPlan::Launch& one : trainer->launches_) streams.push_back(one.grid.stream);
-    if (trainer->layerwise_) streams.push_back(trainer->stream_.get());
+    for (const Layerwise& one : trainer->layerwise_) {
+      if (one.kernel != nullptr) streams.push_back(one.stream.get());
+    }
   }
   for (cudaStream_t stream : streams) {
     cudaError_t status = cudaSuccess;
@@ -110,7 +127,7 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
 void BlockTrainer::start_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch) {
   if (jobs.empty()) return;
   launches_.clear();
-  layerwise_.reset();
+  for (Layerwise& one : layerwise_) one.kernel = nullptr;
   std::byte* copies = jobs_.reserve(jobs.size_bytes());
   // The driver stages pageable memory before it returns.
   check(cudaMemcpyAsync(copies, jobs.data(), jobs.size_bytes(), cudaMemcpyHostToDevice,

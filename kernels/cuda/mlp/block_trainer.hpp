@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <set>
 
 #include "kernels/cuda/mlp/launch_plan.hpp"
@@ -40,11 +39,14 @@ class BlockTrainer {
   };
 
   struct Layerwise {
-    Kernel<LayerwiseLaunch> kernel;
-    LaunchConfig grid;
-    LayerwiseLaunch argument;
+    Kernel<LayerwiseLaunch> kernel = nullptr;  // It is null if no such job is loaded.
+    LaunchConfig grid{};
+    LayerwiseLaunch argument{};
+    DeviceArray jobs, assignments;
+    CudaStream stream = make_stream();
   };
 
+  void load_layerwise(std::span<const LayerwiseJob> jobs, bool are_fused);
   void set_stop(bool raised);
   void upload(DeviceArray& array, std::span<const std::byte> contents);
 
@@ -54,9 +56,9 @@ class BlockTrainer {
   DeviceMemory stop_flag_ = allocate_on_gpu(sizeof(int));
   CudaStream stop_stream_ = make_stream(true);  // It must not wait for the kernels.
   bool stop_raised_ = true;
-  DeviceArray jobs_, plans_, layerwise_jobs_, assignments_;
-  std::optional<Layerwise> layerwise_;
-  CudaStream stream_ = make_stream();  // It takes all but the launches of a plan.
+  DeviceArray jobs_, plans_;
+  std::array<Layerwise, 2> layerwise_;  // These are the tiled kernel and the fused one.
+  CudaStream stream_ = make_stream();   // It takes those of start_once().
   std::vector<LaunchPlan::Launch> launches_;
   std::array<std::vector<CudaStream>, LaunchPlan::kTiers> streams_;
   std::set<MlpKernel> configured_;  // These may use more than the default shared memory.

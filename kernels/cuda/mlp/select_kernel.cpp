@@ -6,6 +6,7 @@
 
 #include "kernels/common/mlp/step_thresholds.hpp"
 #include "kernels/cuda/mlp/fp32/layout.hpp"
+#include "kernels/cuda/mlp/layerwise/schedule.hpp"
 #include "kernels/cuda/mlp/online/layout.hpp"
 #include "kernels/cuda/mlp/tensor_core/plan.hpp"
 
@@ -54,11 +55,14 @@ int units_of(const MlpShape& shape) {
 
 KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
                          const MlpProblem& problem, const cudaDeviceProp& gpu) {
-  if (!MlpJob{shape, config}.is_basic()) return LayerwisePlan{};
+  const auto layerwise = [&] {
+    return LayerwisePlan{is_fused({shape, config}, problem, max_shared_bytes(gpu))};
+  };
+  if (!MlpJob{shape, config}.is_basic()) return layerwise();
   const bool is_gemm = suits_gemm(shape, config.batch_size);
   const int64_t step = int64_t{shape.size()} * std::min(config.batch_size, problem.train.count);
   if (is_gemm && suits_cublas(units_of(shape), step)) return CublasPlan{};
-  if (is_gemm && outgrows_a_block(step, problem.mixed_precision)) return LayerwisePlan{};
+  if (is_gemm && outgrows_a_block(step, problem.mixed_precision)) return layerwise();
   const SharedMemory memory = shared_memory_of(gpu);
   if (config.batch_size == 1) {
     if (const auto online = plan_online({shape, config}, problem.train, memory)) return *online;
@@ -66,8 +70,7 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
   if (problem.mixed_precision && is_gemm) {
     const auto plan =
         plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
-    const bool is_off_chip = plan && plan->kind == TensorCoreKind::kOffChip;
-    if (!plan || (is_off_chip && outgrows_a_block_off_chip(step))) return LayerwisePlan{};
+    if (!plan) return layerwise();
     return *plan;
   }
   const int bytes = Fp32Offsets::of(shape, memory.per_block).bytes;
@@ -77,7 +80,7 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
 
 std::string kernel_name(const KernelPlan& plan) {
   if (const auto* tensor_cores = std::get_if<TensorCorePlan>(&plan)) {
-    constexpr std::array kKinds{"off chip", "short chunks", "whole chunks", "chained"};
+    constexpr std::array kKinds{"short chunks", "whole chunks", "chained"};
     return std::string("tensor cores, ") + kKinds.at(static_cast<size_t>(tensor_cores->kind)) +
            ", " + std::to_string(tensor_cores->warps * kWarpSize) + " threads";
   }
@@ -85,7 +88,9 @@ std::string kernel_name(const KernelPlan& plan) {
     return kOnlineVariants[online->variant].units > 0 ? "online, registers"
                                                       : "online, shared memory";
   }
-  if (std::holds_alternative<LayerwisePlan>(plan)) return "layerwise";
+  if (const auto* layerwise = std::get_if<LayerwisePlan>(&plan)) {
+    return layerwise->is_fused ? "layerwise, fused" : "layerwise, tiled";
+  }
   if (std::holds_alternative<CublasPlan>(plan)) return "cuBLAS";
   return std::get<Fp32Plan>(plan).lbfgs ? "float32, L-BFGS" : "float32";
 }

@@ -21,7 +21,9 @@ struct OnlinePlan {
 
 struct CublasPlan {};
 
-struct LayerwisePlan {};
+struct LayerwisePlan {
+  bool is_fused;
+};
 
 using KernelPlan = std::variant<Fp32Plan, TensorCorePlan, OnlinePlan, CublasPlan, LayerwisePlan>;
 

@@ -32,6 +32,13 @@ __device__ __forceinline__ T* at_address(uint32_t address) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
+// Tells the compiler that what is stored through the pointer leaves shared memory as it is.
+template <class T>
+__device__ __forceinline__ T* in_device_memory(T* pointer) {
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 // Hides the value's origin from the compiler. What follows from it is then computed again in each
 // iteration of a loop, and holds no registers between them.
 __device__ __forceinline__ int opaque(int value) {

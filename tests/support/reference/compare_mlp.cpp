@@ -196,7 +196,7 @@ std::vector<testing::AssertionResult> AgainstReference::compare(const Problem& p
     }
     const Outcome found = outcome_of({population->save(i), config, events}, config, evaluations[i]);
     const bool has_short_moments = config.text("optimizer") == "adam" &&
-                                   trainer->kernel_for(candidates[i]).name == "layerwise";
+                                   trainer->kernel_for(candidates[i]).name.starts_with("layerwise");
     const Precision mixed = has_short_moments ? kMixedWithShortMoments : kMixed;
     for (const auto& [name, value] : distortion) config.set(name, value);
     results.push_back(agrees(found, config, starts[i], encoded, is_mixed() ? mixed : kFloat32));

@@ -71,13 +71,21 @@ class BlockGroup {
 
   // Afterwards, every block sees what the others have written.
   __device__ __forceinline__ void sync() {
+    arrive();
+    if (size_ > 1) wait();
+  }
+
+  // These are the halves of sync(). In between, a block may do what does not concern the others.
+  __device__ __forceinline__ void arrive() {
     __syncthreads();
-    if (size_ == 1) return;
-    if (BlockTeam::leads()) {
-      unsigned* counter = &control_->arrivals;
-      const unsigned due = arrivals_ += size_;
-      ptx::add_release(counter, 1);
-      while (static_cast<int>(ptx::load_acquire(counter) - due) < 0) {
+    if (size_ == 1 || !BlockTeam::leads()) return;
+    arrivals_ += size_;
+    ptx::add_release(&control_->arrivals, 1);
+  }
+
+  __device__ __forceinline__ void wait() const {
+    if (size_ > 1 && BlockTeam::leads()) {
+      while (static_cast<int>(ptx::load_acquire(&control_->arrivals) - arrivals_) < 0) {
       }
     }
     __syncthreads();

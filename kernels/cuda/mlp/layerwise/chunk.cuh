@@ -5,10 +5,10 @@
 // not inlined, so that each has the registers to itself.
 #pragma once
 
-#include "kernels/cuda/mlp/layerwise/embedding.cuh"
 #include "kernels/cuda/mlp/layerwise/newton_schulz.cuh"
 #include "kernels/cuda/mlp/layerwise/tasks.cuh"
 #include "kernels/cuda/mlp/layerwise/update.cuh"
+#include "kernels/cuda/mlp/layerwise/vectors.cuh"
 
 namespace lockstep::kernels::cuda::layerwise {
 
@@ -41,19 +41,6 @@ __device__ __forceinline__ void finish_tile(Phase phase, int l, const Tile& tile
   }
 }
 
-// The last blocks begin, as they have had the fewest tiles.
-template <class T>
-__device__ __noinline__ void update_the_rest() {
-  const State<T>& state = State<T>::own();
-  const int size = state.layout.vector_size;
-  const int turn = state.group.size() - 1 - state.group.rank();
-  for (int position = 4 * (turn * kThreads<T> + BlockTeam::rank()); position < size;
-       position += 4 * kThreads<T> * state.group.size()) {
-    update_vectors<T>(position);
-  }
-  if (state.chunk.ends_batch() && state.job.shape.embedding.categories > 0) update_table<T>();
-}
-
 template <class T>
 __device__ __forceinline__ void run_tile(const Task<T>& task, int index) {
   if constexpr (kIsHalf<T>) {
@@ -67,7 +54,7 @@ __device__ __forceinline__ void run_tile(const Task<T>& task, int index) {
 }
 
 template <class T>
-__device__ __forceinline__ void run_chunk() {
+__device__ __forceinline__ void run_tasks() {
 #pragma unroll 1
   for (const Task<T>* task = Task<T>::list(); ptx::uniform(task->phase.kind) != Phase::kEnd;
        ++task) {
@@ -75,10 +62,8 @@ __device__ __forceinline__ void run_chunk() {
     for (int index = task->first; ptx::uniform(index < task->tiling.count); index += task->step) {
       run_tile(*task, index);
     }
-    const Barrier barrier = ptx::uniform(task->barrier);
-    if (barrier == Barrier::kBlock) __syncthreads();
-    if (barrier != Barrier::kGroup) continue;
-    if (task->phase.kind == Phase::kUpdate) update_the_rest<T>();
+    if (!ptx::uniform(task->ends_phase)) continue;
+    if (task->phase.kind == Phase::kUpdate) update_vectors<T>(0);
     State<T>::own().group.sync();
   }
 }

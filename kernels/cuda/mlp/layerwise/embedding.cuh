@@ -23,7 +23,16 @@ class InputColumns {
     table_ = state.parameters() + embedding.table_at();
     width_ = embedding.width;
     periodic_ = embedding.periodic() - first;
-    if (embedding.exists()) gains = four_at(state.parameters(), embedding.gains_at() + first);
+    if (!embedding.exists()) {
+      unrolled<4>([&](int i) {
+        const bool exists = first + i < row_size_;
+        gains.at[i] = exists ? 1 : 0;
+        positions_[i] = exists ? first + i : 0;
+      });
+      is_aligned_ = row_size_ % 4 == 0;
+      return;
+    }
+    gains = four_at(state.parameters(), embedding.gains_at() + first);
     if (periodic_ > 0) {
       frequencies_ = four_at(state.parameters(), embedding.frequencies_at() + first);
       phases_ = four_at(state.parameters(), embedding.phases_at() + first);
@@ -32,21 +41,21 @@ class InputColumns {
       const bool exists = first + i < state.layer(0).inputs;
       const int beyond = first + i - embedding.first_category();
       if (!exists) gains.at[i] = 0;
-      positions_[i] = exists ? first + i : 0;
-      parts[i] = -1;
-      if (!exists || !embedding.exists()) return;
-      positions_[i] = embedding.source_of(first + i);
-      if (beyond >= 0) parts[i] = beyond % embedding.width;
+      positions_[i] = exists ? embedding.source_of(first + i) : 0;
+      if (exists && beyond >= 0) parts[i] = beyond % embedding.width;
     });
-    is_aligned_ = !embedding.exists() && row_size_ % 4 == 0;
+    is_periodic_ = strip.left + kStripColumns <= embedding.periodic();
+    is_dense_ =
+        strip.left >= embedding.periodic() &&
+        (embedding.categories == 0 || strip.left + kStripColumns <= embedding.first_category());
   }
 
-  // Each lane knows the event of one of the strip's rows.
-  __device__ __forceinline__ Cells read(int own_event) const {
+  // event_in(row) gives the event in a row of the strip.
+  template <class EventIn>
+  __device__ __forceinline__ Cells read(EventIn event_in) const {
     Cells cells;
     unrolled<4>([&](int j) {
-      const int event = __shfl_sync(kFullMask, own_event, lane_index() / 4 + 8 * j);
-      const float* row = row_of(events_, event, row_size_);
+      const float* row = row_of(events_, event_in(Strip{}.row(j)), row_size_);
       if (is_aligned_) {
         cells.row[j] = four_at(row, positions_[0]);
       } else {
@@ -60,29 +69,57 @@ class InputColumns {
     return static_cast<int>(level) * width_ + parts[i];
   }
 
-  // The sine is the input before its gain. The cosine is 0 unless the input is periodic.
-  __device__ __forceinline__ SineAndCosine<float> at(int i, float x) const {
-    if (parts[i] >= 0) return {table_[entry(i, x)], 0};
-    const float turns = frequencies_.at[i] * x + phases_.at[i];
-    SineAndCosine<float> wave{};
-    if constexpr (kIsHalf<T>) {
-      const float angle = kTwoPi * (turns - rintf(turns));
-      wave = {ptx::sine(angle), ptx::cosine(angle)};
-    } else {
-      wave = of_turns(turns);
-    }
-    return i < periodic_ ? wave : SineAndCosine<float>{x, 0};
+  // Each lane knows the event of one of the strip's rows.
+  __device__ __forceinline__ Cells read_among_lanes(int own_event) const {
+    return read([&](int row) { return __shfl_sync(kFullMask, own_event, row); });
   }
 
-  int parts[4];  // An input is this part of the table's vectors, or else it is -1.
-  Four gains{{1, 1, 1, 1}};
+  // Calls visit(row, column, value) for what was read. The value's sine is the input before its
+  // gain. Its cosine is 0 unless the input is periodic.
+  template <class Visit>
+  __device__ __forceinline__ void for_each_value(const Cells& read, Visit visit) const {
+    using Value = SineAndCosine<float>;
+    if (is_dense_) {
+      for_each_cell([&](int j, int i) { visit(j, i, Value{read.row[j].at[i], 0}); });
+    } else if (is_periodic_) {
+      for_each_cell([&](int j, int i) { visit(j, i, wave_at(i, read.row[j].at[i])); });
+    } else {
+      Cells plain = read;
+      for_each_cell([&](int j, int i) {
+        if (parts[i] >= 0) plain.row[j].at[i] = table_[entry(i, read.row[j].at[i])];
+      });
+      for_each_cell([&](int j, int i) {
+        const Value wave = wave_at(i, read.row[j].at[i]);
+        visit(j, i, i < periodic_ ? wave : Value{plain.row[j].at[i], 0});
+      });
+    }
+  }
+
+  // Turns what was read into the inputs.
+  __device__ __forceinline__ void embed(Cells& cells) const {
+    for_each_value(cells, [&](int j, int i, SineAndCosine<float> value) {
+      cells.row[j].at[i] = gains.at[i] * value.sine;
+    });
+  }
+
+  int parts[4] = {-1, -1, -1,
+                  -1};  // An input is this part of the table's vectors, or else it is -1.
+  Four gains;
 
  private:
+  __device__ __forceinline__ SineAndCosine<float> wave_at(int i, float x) const {
+    const float turns = frequencies_.at[i] * x + phases_.at[i];
+    if constexpr (!kIsHalf<T>) return of_turns(turns);
+    const float angle = kTwoPi * (turns - rintf(turns));
+    return {ptx::sine(angle), ptx::cosine(angle)};
+  }
+
   const float* events_;
   const float* table_;
   int row_size_, width_, periodic_;
-  bool is_aligned_;
-  int positions_[4];  // An input reads this float of an event.
+  bool is_aligned_ = false;
+  bool is_periodic_ = false, is_dense_ = true;  // These hold for all of the strip.
+  int positions_[4];                            // An input reads this float of an event.
   Four frequencies_{}, phases_{};
 };
 
@@ -91,23 +128,17 @@ template <class T>
 __device__ __noinline__ void embed(const Tile tile) {
   const State<T>& state = State<T>::own();
   const Matrix<T> inputs = state.inputs(0);
-  const bool embeds = state.job.shape.embedding.exists();
   const WarpStrips strips(tile);
   const InputColumns<T> columns(strips.first());
   strips.for_each(
       [&](Strip strip) {
         const int row = strip.top + lane_index();
-        const int event = state.group.segment().slice.order.event_at(
-            state.chunk.start + (row < state.chunk.rows() ? row : 0));
+        const int event = state.event_in(row);
         if (strip.left == 0) state.events()[row] = event;
-        return columns.read(event);
+        return columns.read_among_lanes(event);
       },
       [&](Strip strip, Cells cells) {
-        if (embeds) {
-          for_each_cell(
-              [&](int j, int i) { cells.row[j].at[i] = columns.at(i, cells.row[j].at[i]).sine; });
-        }
-        for_each_cell([&](int j, int i) { cells.row[j].at[i] *= columns.gains.at[i]; });
+        columns.embed(cells);
         inputs.store(strip, cells);
       });
 }
@@ -120,10 +151,9 @@ __device__ __forceinline__ void sum_embedding_gradient(const InputColumns<T>& co
   Four of_gains{};
   Four of_frequencies{};
   Four of_phases{};
-  for_each_cell([&](int j, int i) {
+  columns.for_each_value(read, [&](int j, int i, SineAndCosine<float> value) {
     const float x = read.row[j].at[i];
     const float delta = deltas.row[j].at[i];
-    const SineAndCosine<float> value = columns.at(i, x);
     of_gains.at[i] += delta * value.sine;
     of_phases.at[i] += delta * value.cosine;
     of_frequencies.at[i] += delta * value.cosine * x;
@@ -139,7 +169,7 @@ __device__ __forceinline__ void sum_embedding_gradient(const InputColumns<T>& co
                       of_frequencies);
     store_column_sums(sums + (embedding.phases_at() - embedding.offset), strip, of_phases);
   }
-  if (strip.left + kStripColumns <= embedding.first_category()) return;
+  if (embedding.categories == 0 || strip.left + kStripColumns <= embedding.first_category()) return;
   auto* table_sums = state.template array<unsigned long long>(state.layout.table_sums);
   for_each_cell([&](int j, int i) {
     if (columns.parts[i] < 0) return;
@@ -156,7 +186,9 @@ __device__ __noinline__ void pass_deltas_to_embedding(const Tile tile) {
   const WarpStrips strips(tile);
   const InputColumns<T> columns(strips.first());
   strips.for_each(
-      [&](Strip strip) { return columns.read(state.events()[strip.top + lane_index()]); },
+      [&](Strip strip) {
+        return columns.read_among_lanes(state.events()[strip.top + lane_index()]);
+      },
       [&](Strip strip, const Cells& read) {
         sum_embedding_gradient(columns, strip, read, sums_of<T>(tile, strip));
       });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/mlp/launch.hpp"
-#include "kernels/cuda/mlp/layerwise/layout.hpp"
+#include "kernels/cuda/mlp/layerwise/fused/plan.hpp"
 
 namespace lockstep::kernels::cuda {
 
@@ -24,15 +24,20 @@ LOCKSTEP_PORTABLE constexpr int work_area_start(bool mixed_precision) {
   return state_start(mixed_precision) + kLayerwiseStateBytes;
 }
 
-// `available` is the dynamic shared memory that the GPU gives a block.
-LOCKSTEP_PORTABLE constexpr int work_area_bytes(bool mixed_precision, int available) {
-  constexpr int kMaxPanels = 6;
-  if (!mixed_precision) return 34 << 10;
+// The first is the tiled kernel too.
+enum class LayerwiseKind { kFloat32, kTiled, kFused };
+
+// `available` is the dynamic shared memory that the GPU gives a block. The fused kernel leaves more
+// to the L1 cache, through which its operands come.
+LOCKSTEP_PORTABLE constexpr int work_area_bytes(LayerwiseKind kind, int available) {
+  if (kind == LayerwiseKind::kFloat32) return 34 << 10;
+  const int max_panels = kind == LayerwiseKind::kFused ? 5 : 6;
   const int panels = (available - work_area_start(true)) / kPanelBytes;
-  return (panels < kMaxPanels ? panels : kMaxPanels) * kPanelBytes;
+  return (panels < max_panels ? panels : max_panels) * kPanelBytes;
 }
 
-static_assert(work_area_bytes(true, kMinMixedSharedBytes - kStaticSharedBytes) >= 2 * kPanelBytes);
+static_assert(work_area_bytes(LayerwiseKind::kTiled, kMinMixedSharedBytes - kStaticSharedBytes) >=
+              2 * kPanelBytes);
 
 // A segment is the work that a group does before it takes in further blocks.
 struct Segment {
@@ -62,6 +67,7 @@ struct LayerwiseJob {
   MlpJob job;
   MlpLaunch launch;
   float epoch_work;
+  int min_blocks;  // With so many, each block does its work soonest.
   int max_blocks;  // More would find nothing to do.
 };
 
@@ -75,6 +81,7 @@ struct LayerwiseLaunch {
   int area_bytes;
 };
 
-Kernel<LayerwiseLaunch> layerwise_kernel(bool mixed_precision);
+Kernel<LayerwiseLaunch> tiled_kernel(bool mixed_precision);
+Kernel<LayerwiseLaunch> fused_kernel();
 
 }  // namespace lockstep::kernels::cuda

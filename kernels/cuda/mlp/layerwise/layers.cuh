@@ -12,7 +12,7 @@ __device__ __noinline__ void cast_weights(int l, const Tile tile) {
   const MlpLayer layer = state.layer(l);
   WeightStrips(tile).for_each(
       [&](WeightStrip strip) { return WeightRows(layer, strip).load(state.parameters()); },
-      [&](WeightStrip strip, const Cells& cells) { state.weights(l).store(strip, cells); });
+      [&](WeightStrip strip, const Cells& cells) { state.store_weights(l, strip, cells); });
 }
 
 // Calls visit(strip, its units' sums) for a tile of a layer's outputs.
@@ -66,8 +66,7 @@ __device__ __noinline__ void store_outputs(int l, const Tile tile) {
   const State<T>& state = State<T>::own();
   const int outputs = state.layer(l).outputs;
   const int events = state.chunk.rows();
-  float* to =
-      row_of(state.job.outputs, state.launch.window.validation.begin + state.chunk.start, outputs);
+  float* to = state.outputs_of(0);
   for_each_sum<T>(l, tile, [&](Strip strip, const Cells& sums) {
     for_each_cell([&](int j, int i) {
       if (strip.row(j) >= events || strip.column(i) >= outputs) return;

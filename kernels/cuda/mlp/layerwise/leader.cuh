@@ -26,7 +26,7 @@ class Leader {
   }
 
  private:
-  static constexpr int kChunksPerSegment = 8;
+  static constexpr int kChunksPerSegment = 16;
 
   __device__ static State<T>& state() { return State<T>::own(); }
   __device__ static bool is_done(const EpochSlice& slice) {

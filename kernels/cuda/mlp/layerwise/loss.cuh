@@ -5,8 +5,6 @@
 
 namespace lockstep::kernels::cuda::layerwise {
 
-constexpr int kFewOutputs = kWarpSize;
-
 // A warp's lanes share these outputs of one event.
 struct WarpOutputs : OutputSpan {
   static constexpr int kStep = kWarpSize;
@@ -23,21 +21,58 @@ struct WarpOutputs : OutputSpan {
   }
 };
 
-// Turns a row's outputs into its deltas, and adds its weighted loss to the row's sum.
+// It fetches what a row's loss needs, which may be well before the row's outputs are ready.
+template <class T>
+class RowLoss {
+ public:
+  __device__ __forceinline__ void fetch(int row, int event) {
+    const State<T>& state = State<T>::own();
+    const EventView& train = state.launch.problem.train;
+    row_ = row;
+    earlier_ = sum();
+    weight_ = train.weights[event];
+    targets_.all = row_of(train.targets, event, train.target_count);
+    targets_.first = targets_.all[0];
+  }
+
+  // Turns the outputs into their deltas, and adds the weighted loss to the row's sum.
+  template <class Outputs>
+  __device__ __forceinline__ void differentiate(Outputs z) const {
+    const State<T>& state = State<T>::own();
+    const EventView& train = state.launch.problem.train;
+    const bool exists = row_ < state.chunk.rows();
+    const float loss = state.job.config.loss.template differentiate<MathOf<T>>(
+        train.head, train.regression, z, targets_);
+    const float scale = weight_ * state.launch.delta_scale;
+    for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
+      z[k] = exists ? z[k] * scale : 0;
+    }
+    if (exists && Outputs::begin() == 0) sum() = earlier_ + weight_ * loss;
+  }
+
+ private:
+  struct Targets {
+    const float* all;
+    float first;
+
+    __device__ float operator[](int k) const { return k == 0 ? first : all[k]; }
+  };
+
+  __device__ double& sum() const {
+    return State<T>::own().template array<double>(State<T>::own().layout.losses)[row_];
+  }
+
+  int row_ = 0;
+  double earlier_ = 0;
+  float weight_ = 0;
+  Targets targets_{};
+};
+
 template <class T, class Outputs>
 __device__ __forceinline__ void differentiate_row(int row, Outputs z) {
-  const State<T>& state = State<T>::own();
-  const EventView& train = state.launch.problem.train;
-  const bool exists = row < state.chunk.rows();
-  const int event = state.events()[row];
-  double& sum = state.template array<double>(state.layout.losses)[row];
-  const double earlier = Outputs::begin() == 0 ? sum : 0;
-  const float weight = train.weights[event];
-  const float loss = state.job.config.loss.template differentiate<MathOf<T>>(
-      train.head, train.regression, z, row_of(train.targets, event, train.target_count));
-  const float scale = weight * state.launch.delta_scale;
-  for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) z[k] = exists ? z[k] * scale : 0;
-  if (exists && Outputs::begin() == 0) sum = earlier + weight * loss;
+  RowLoss<T> loss;
+  loss.fetch(row, State<T>::own().events()[row]);
+  loss.differentiate(z);
 }
 
 // One tile has all outputs of its rows, and a thread takes a row.

@@ -27,23 +27,26 @@ constexpr int kWorkArea = work_area_start(kIsHalf<T>);
 template <class T>
 using MathOf = std::conditional_t<kIsHalf<T>, FastMath, PreciseMath>;
 
-// A lane has four neighbouring columns of four rows.
-template <int kWidth>
+// A lane has four neighbouring columns of four rows, which are kStep apart.
+template <int kWidth, int kStep>
 struct StripOf {
   static constexpr int kColumns = kWidth;
-  static constexpr int kRowStep = kWarpSize / (kColumns / 4);
-  static constexpr int kRows = 4 * kRowStep;
+  static constexpr int kRowStep = kStep;
+  static constexpr int kRows = 4 * kWarpSize / (kColumns / 4);
 
   int top, left;
 
-  __device__ int row(int j) const { return top + lane_index() / (kColumns / 4) + kRowStep * j; }
+  __device__ int row(int j) const {
+    return top + lane_index() / (kColumns / 4) * (kStep == 1 ? 4 : 1) + kStep * j;
+  }
+  __device__ static int column_offset(int /*j*/) { return 0; }
   __device__ int column(int i = 0) const { return left + lane_index() % (kColumns / 4) * 4 + i; }
 };
 
 // A lane's rows share the draws of Dropout.
-using Strip = StripOf<kStripColumns>;
+using Strip = StripOf<kStripColumns, 8>;
 // Each of its rows is a whole cache line of the weights. Half lines take 40% longer to update.
-using WeightStrip = StripOf<kWeightStripColumns>;
+using WeightStrip = StripOf<kWeightStripColumns, 1>;
 
 struct alignas(16) Four {
   float at[4];
@@ -120,11 +123,15 @@ struct Matrix {
 
   template <class AnyStrip>
   __device__ __forceinline__ Stored load(AnyStrip strip) const {
+    return load_rows<AnyStrip::kRowStep>(at(strip.row(0), strip.column()));
+  }
+
+  template <int kRowStep>
+  __device__ __forceinline__ static Stored load_rows(const T* first) {
     Stored stored;
-    const T* first = at(strip.row(0), strip.column());
     unrolled<4>([&](int j) {
       using Row = std::remove_reference_t<decltype(stored.row[0])>;
-      stored.row[j] = *reinterpret_cast<const Row*>(first + 8 * AnyStrip::kRowStep * j);
+      stored.row[j] = *reinterpret_cast<const Row*>(first + 8 * kRowStep * j);
     });
     return stored;
   }
@@ -132,6 +139,7 @@ struct Matrix {
   // Float16 values are clipped to their range.
   template <class AnyStrip>
   __device__ __forceinline__ void store(AnyStrip strip, const Cells& cells) const {
+    if constexpr (kIsHalf<T> && AnyStrip::kRowStep == 1) return store_in_pairs(strip, cells);
     T* first = at(strip.row(0), strip.column());
     unrolled<4>([&](int j) {
       T* to = first + 8 * AnyStrip::kRowStep * j;
@@ -142,6 +150,26 @@ struct Matrix {
       } else {
         *reinterpret_cast<Four*>(to) = cells.row[j];
       }
+    });
+  }
+
+  // Two lanes share a piece. They trade half of their rows, so that each store fills whole sectors.
+  __device__ __forceinline__ void store_in_pairs(WeightStrip strip, const Cells& cells) const {
+    const int side = lane_index() & 1;
+    T* first = at(strip.row(side), strip.column() & -8);
+    unrolled<2>([&](int j) {
+      uint32_t words[4];
+      unrolled<2>([&](int i) {
+        const auto word = [&](const Four& row) {
+          return ptx::pack(row.at[2 * i], row.at[2 * i + 1]);
+        };
+        const uint32_t upper = word(cells.row[2 * j]);
+        const uint32_t lower = word(cells.row[2 * j + 1]);
+        const uint32_t received = __shfl_xor_sync(kFullMask, side == 0 ? lower : upper, 1);
+        words[i] = side == 0 ? upper : received;
+        words[2 + i] = side == 0 ? received : lower;
+      });
+      *reinterpret_cast<uint4*>(first + 16 * j) = {words[0], words[1], words[2], words[3]};
     });
   }
 
@@ -162,10 +190,9 @@ struct Matrix {
   }
 
   __device__ __forceinline__ Cells load_transposed(WeightStrip strip) const {
+    const Cells stored = load_rows<1>(at(strip.column(), strip.row(0))).cells();
     Cells cells;
-    for_each_cell([&](int j, int i) {
-      cells.row[j].at[i] = ptx::unpack(at(strip.column(), strip.row(j))[8 * i]).x;
-    });
+    for_each_cell([&](int j, int i) { cells.row[j].at[i] = stored.row[i].at[j]; });
     return cells;
   }
 };

@@ -129,7 +129,6 @@ __device__ __forceinline__ void move_along(int l, const Tile& tile, Direction di
   const float size = Muon::step_size(layer, state.rate);
   const float keep = state.step.keep;
   float* array = state.job.weights;
-  const Matrix<T> operand = state.weights(l);
   WeightStrips(tile).for_each(
       [&](WeightStrip strip) { return WeightRows(layer, strip).load(array); },
       [&](WeightStrip strip, Cells weights) {
@@ -140,7 +139,7 @@ __device__ __forceinline__ void move_along(int l, const Tile& tile, Direction di
           weights.row[j].at[i] = keep * weights.row[j].at[i] - size * direction.row[j].at[i];
         });
         rows.store(array, weights);
-        operand.store(strip, weights);
+        state.store_weights(l, strip, weights);
       });
 }
 

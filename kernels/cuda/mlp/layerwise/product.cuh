@@ -27,10 +27,10 @@ __device__ __forceinline__ float* sum_at(const Tile& tile, int row, int column) 
 
 template <class T, class AnyStrip>
 __device__ __forceinline__ Cells sums_of(const Tile& tile, AnyStrip strip) {
-  const float* first = sum_at<T>(tile, strip.row(0) - tile.top, strip.column() - tile.left);
   Cells cells;
-  unrolled<4>(
-      [&](int j) { cells.row[j] = four_at(first, j * AnyStrip::kRowStep * kStripColumns); });
+  unrolled<4>([&](int j) {
+    cells.row[j] = four_at(sum_at<T>(tile, strip.row(j) - tile.top, strip.column() - tile.left), 0);
+  });
   return cells;
 }
 

@@ -22,8 +22,6 @@ struct Tiling {
   }
 };
 
-enum class Barrier : int { kNone, kBlock, kGroup };
-
 template <class T>
 struct alignas(16) Task {
   Product<T> product;
@@ -31,9 +29,8 @@ struct alignas(16) Task {
   Tiling tiling;
   Phase phase;
   int layer;
-  Barrier barrier;  // It follows the tiles.
-  // The tiling covers these rows, and the block takes every so many of its tiles.
-  int top, bottom, first, step;
+  int first, step;  // The block takes every so many of the tiles.
+  bool ends_phase;  // The group's barrier follows.
 
   __device__ __forceinline__ static Task* list() {
     constexpr int kMaxTasks = (4 + 3 * Muon::kRounds) * kMaxLayers;
@@ -50,9 +47,9 @@ struct alignas(16) Task {
       row = static_cast<unsigned>(index) / tiling.across;
       column = index - row * tiling.across;
     }
-    const int tile_top = top + row * tiling.height;
+    const int top = row * tiling.height;
     const int left = column * tiling.width;
-    return {tile_top, left, lesser(tiling.height, bottom - tile_top),
+    return {top, left, lesser(tiling.height, product.rows - top),
             lesser(tiling.width, product.columns - left)};
   }
 };
@@ -73,13 +70,11 @@ __device__ __forceinline__ float cycles_of(Phase phase, int depth, const Tiling&
   return finish + 2500 + static_cast<float>(depth) * each_term;
 }
 
-// Each lane of a warp plans a phase with its own largest tile. In a plan by rows, a block takes the
-// same rows in all passes, and waits for no other block between them.
+// Each lane of a warp plans a phase with its own largest tile.
 template <class T>
 class PhasePlan {
  public:
-  __device__ PhasePlan(Phase phase, bool by_rows)
-      : phase_(phase), by_rows_(by_rows && phase.is_pass()) {}
+  __device__ explicit PhasePlan(Phase phase) : phase_(phase) {}
 
   // Returns the time of the slowest block, or infinity if the tile is too large.
   __device__ float cycles() const {
@@ -104,8 +99,7 @@ class PhasePlan {
 
   __device__ void write(Task<T>* to) const {
     for_each_task(State<T>::own().group.rank(), [&](const Task<T>& task) { *to++ = task; });
-    const bool keeps_rows = by_rows_ && phase_after<T>(phase_).is_pass();
-    to[-1].barrier = keeps_rows ? Barrier::kBlock : Barrier::kGroup;
+    to[-1].ends_phase = true;
   }
 
  private:
@@ -117,65 +111,44 @@ class PhasePlan {
   __device__ __forceinline__ void for_each_task(int rank, Visit visit) const {
     const State<T>& state = State<T>::own();
     const int blocks = state.group.size();
-    int first = by_rows_ ? 0 : rank;
+    int first = rank;
 #pragma unroll 1
     for (unsigned layers = layers_of<T>(phase_); layers != 0; layers &= layers - 1) {
       const int l = __popc(~layers & (layers - 1));
       const Product<T> product = product_of<T>(phase_, l);
-      const int share = by_rows_ ? whole_strips(divide_up(product.rows, blocks)) : product.rows;
-      const int top = by_rows_ ? rank * share : 0;
-      const int rows = lesser(share, product.rows - top);
-      const Tiling tiling = rows <= 0 ? Tiling{}
-                                      : Tiling::of(rows, product.columns, max_height(), max_width(),
-                                                   phase_.is_symmetric());
+      const Tiling tiling = Tiling::of(product.rows, product.columns, max_height(), max_width(),
+                                       phase_.is_symmetric());
       visit(Task<T>{product, Staging::of(tiling.height, tiling.width, state.area_bytes), tiling,
-                    phase_, l, Barrier::kNone, top, top + rows, first, by_rows_ ? 1 : blocks});
+                    phase_, l, first, blocks});
       first = (first + blocks - tiling.count % blocks) % blocks;
     }
   }
 
   Phase phase_;
-  bool by_rows_;
 };
 
 __device__ __forceinline__ float warp_min(float own) { return -WarpOutputs::max(-own); }
 
-// The warps take turns at the phases. Returns the place after the last task.
-template <class T, class Visit>
-__device__ __forceinline__ Task<T>* for_own_phases(Visit visit) {
+template <class T>
+__device__ __forceinline__ void write_tasks(Phase phase, Task<T>* place) {
+  const PhasePlan<T> plan(phase);
+  const float cycles = plan.cycles();
+  const auto lane = static_cast<float>(lane_index());
+  if (lane == warp_min(cycles == warp_min(cycles) ? lane : INFINITY)) plan.write(place);
+}
+
+// The warps take turns at the phases. It ends with a barrier. All blocks of a group make the same
+// choices.
+template <class T>
+__device__ __noinline__ void list_tasks() {
   Task<T>* place = Task<T>::list();
   int turn = warp_index();
 #pragma unroll 1
   for (Phase phase = first_phase<T>(); phase.kind != Phase::kEnd; phase = phase_after<T>(phase)) {
-    if ((turn-- & (warp_count() - 1)) == 0) visit(phase, place);
+    if ((turn-- & (warp_count() - 1)) == 0) write_tasks<T>(phase, place);
     place += __popc(layers_of<T>(phase));
   }
-  return place;
-}
-
-template <class T>
-__device__ __forceinline__ bool is_quicker_by_rows() {
-  constexpr float kBarrierCycles = 2500;
-  float saved = 0;
-  for_own_phases<T>([&](Phase phase, const Task<T>* /*place*/) {
-    if (!phase.is_pass()) return;
-    saved += warp_min(PhasePlan<T>(phase, false).cycles()) + kBarrierCycles -
-             warp_min(PhasePlan<T>(phase, true).cycles());
-  });
-  return BlockTeam::sum(saved) > 0;
-}
-
-// It ends with a barrier. All blocks of a group make the same choices.
-template <class T>
-__device__ __noinline__ void list_tasks() {
-  const bool by_rows = State<T>::own().group.size() > 1 && is_quicker_by_rows<T>();
-  Task<T>* end = for_own_phases<T>([&](Phase phase, Task<T>* place) {
-    const PhasePlan<T> plan(phase, by_rows);
-    const float cycles = plan.cycles();
-    const auto lane = static_cast<float>(lane_index());
-    if (lane == warp_min(cycles == warp_min(cycles) ? lane : INFINITY)) plan.write(place);
-  });
-  if (BlockTeam::leads()) end->phase.kind = Phase::kEnd;
+  if (BlockTeam::leads()) place->phase.kind = Phase::kEnd;
   __syncthreads();
 }
 

@@ -6,17 +6,149 @@
 
 namespace lockstep::kernels::cuda::layerwise {
 
+// Leaves both of each pair of bfloat16 values as floats.
+__device__ __forceinline__ void split_pairs(Four& first, Four& second) {
+  unrolled<4>([&](int i) {
+    const uint32_t pair = __float_as_uint(first.at[i]);
+    first.at[i] = __uint_as_float(pair << 16);
+    second.at[i] = __uint_as_float(pair & 0xFFFF0000U);
+  });
+}
+
+__device__ __forceinline__ void round_to_pairs(Four& first, const Four& second, uint32_t dither) {
+  unrolled<4>([&](int i) {
+    first.at[i] = __uint_as_float(__byte_perm(__float_as_uint(first.at[i]) + dither,
+                                              __float_as_uint(second.at[i]) + dither, 0x7632));
+  });
+}
+
+// An update has three steps for a strip: it fetches the state, applies the gradient to it, and
+// stores it. This one only updates Muon's momentum.
+template <class T, class Rows>
+class MomentumUpdate {
+ public:
+  static constexpr bool kMovesWeights = false;
+
+  __device__ __forceinline__ explicit MomentumUpdate(int l) : l_(l) {}
+
+  __device__ __forceinline__ Cells fetch(WeightStrip strip) const {
+    const Rows own = rows(strip);
+    Cells moments{{own.load(array(), 0), own.load(array(), 1)}};
+    if (!format().reads_pairs) {
+      unrolled<2>([&](int j) { moments.row[2 + j] = own.load(array(), 2 + j); });
+    }
+    return moments;
+  }
+
+  __device__ __forceinline__ void apply(WeightStrip strip, Cells gradient, Cells& moments) const {
+    const OptimizerStep step = State<T>::own().step;
+    if (format().reads_pairs) {
+      unrolled<2>([&](int j) { split_pairs(moments.row[j], moments.row[2 + j]); });
+    }
+    rows(strip).clear_missing(gradient);
+    for_each_cell([&](int j, int i) {
+      float& cell = gradient.row[j].at[i];
+      cell = Muon::nesterov(step, moments.row[j].at[i], cell);
+    });
+    Momentum<T>(l_).store(strip, gradient);
+  }
+
+  __device__ __forceinline__ void store(WeightStrip strip, Cells moments) const {
+    const MomentFormat now = format();
+    const Rows own = rows(strip);
+    unrolled<2>([&](int j) {
+      if (now.is_rounded) round_to_pairs(moments.row[j], moments.row[2 + j], now.dither);
+      if (!now.writes_pairs) {
+        if (now.is_rounded) split_pairs(moments.row[j], moments.row[2 + j]);
+        own.store(array(), 2 + j, moments.row[2 + j]);
+      }
+      own.store(array(), j, moments.row[j]);
+    });
+  }
+
+ private:
+  __device__ static float* array() { return State<T>::own().job.first_moments; }
+  __device__ static MomentFormat format() {
+    return kIsHalf<T> ? State<T>::own().moments : MomentFormat{};
+  }
+  __device__ Rows rows(WeightStrip strip) const { return {State<T>::own().layer(l_), strip}; }
+
+  int l_;
+};
+
+struct StripState {
+  Cells weights, first;
+};
+
+// With kInPairs, the step is known to be Adam's, on pairs of moments.
+template <class T, class Rows, bool kInPairs>
+class WeightUpdate {
+ public:
+  using Place = typename Rows::Strip;
+  static constexpr bool kMovesWeights = true;
+
+  __device__ __forceinline__ explicit WeightUpdate(int l) : l_(l) {}
+
+  __device__ __forceinline__ StripState fetch(Place strip) const {
+    return {rows(strip).load(job().weights), rows(strip).load(job().first_moments)};
+  }
+
+  __device__ __forceinline__ void apply(Place strip, Cells gradient, StripState& moved) const {
+    const State<T>& state = State<T>::own();
+    OptimizerStep step = state.step;
+    MomentFormat format = kIsHalf<T> ? state.moments : MomentFormat{};
+    if (kInPairs) {
+      step.rule = UpdateRule::kAdam;
+      format = {true, true, true, format.dither};
+    }
+    const Rows own = rows(strip);
+    own.clear_missing(gradient);
+    unrolled<4>([&](int j) { move_row(step, format, own, j, gradient.row[j], moved); });
+  }
+
+  __device__ __forceinline__ void store(Place strip, const StripState& moved) const {
+    rows(strip).store(job().weights, moved.weights);
+    rows(strip).store(job().first_moments, moved.first);
+  }
+
+ private:
+  __device__ static const MlpJob& job() { return State<T>::own().job; }
+  __device__ Rows rows(Place strip) const { return {State<T>::own().layer(l_), strip}; }
+
+  // Second moments outside of pairs pass through here a row at a time, which spares registers.
+  __device__ __forceinline__ static void move_row(const OptimizerStep& step, MomentFormat format,
+                                                  const Rows& rows, int j, const Four& gradient,
+                                                  StripState& moved) {
+    const bool has_second = step.rule == UpdateRule::kAdam;
+    Four& first = moved.first.row[j];
+    Four second{};
+    if (format.reads_pairs) {
+      split_pairs(first, second);
+    } else if (has_second) {
+      second = rows.load(job().second_moments, j);
+    }
+    unrolled<4>([&](int i) {
+      step.apply<MathOf<T>>(moved.weights.row[j].at[i], first.at[i], second.at[i], gradient.at[i]);
+    });
+    if (format.is_rounded) round_to_pairs(first, second, format.dither);
+    if (has_second && !format.writes_pairs) {
+      if (format.is_rounded) split_pairs(first, second);
+      rows.store(job().second_moments, j, second);
+    }
+  }
+
+  int l_;
+};
+
 // Returns the sums of the batch's chunks so far.
 template <class T>
-__device__ __forceinline__ Cells gradient_of(const WeightRows& rows, const Tile& tile,
-                                             WeightStrip strip) {
+__device__ __forceinline__ Cells gradient_of(int l, const Tile& tile, WeightStrip strip) {
   const State<T>& state = State<T>::own();
   Cells gradient = sums_of<T>(tile, strip);
   if (!state.chunk.starts_batch()) {
-    const Cells earlier = rows.load(state.gradient());
+    const Cells earlier = WeightRows(state.layer(l), strip).load(state.gradient());
     for_each_cell([&](int j, int i) { gradient.row[j].at[i] += earlier.row[j].at[i]; });
   }
-  rows.clear_missing(gradient);
   return gradient;
 }
 
@@ -24,158 +156,34 @@ template <class T>
 __device__ __noinline__ void store_gradient(int l, const Tile tile) {
   const State<T>& state = State<T>::own();
   WeightStrips(tile).for_each([&](WeightStrip strip) {
-    const WeightRows rows(state.layer(l), strip);
-    rows.store(state.gradient(), gradient_of<T>(rows, tile, strip));
+    WeightRows(state.layer(l), strip).store(state.gradient(), gradient_of<T>(l, tile, strip));
   });
 }
 
-template <class T>
-__device__ __noinline__ void take_momentum(int l, const Tile tile) {
-  const State<T>& state = State<T>::own();
-  const MlpLayer layer = state.layer(l);
-  const OptimizerStep step = state.step;
-  const Momentum<T> momentum(l);
-  float* array = state.job.first_moments;
-  WeightStrips(tile).for_each(
-      [&](WeightStrip strip) { return WeightRows(layer, strip).load(array); },
-      [&](WeightStrip strip, Cells moments) {
-        const WeightRows rows(layer, strip);
-        Cells cells = gradient_of<T>(rows, tile, strip);
-        for_each_cell([&](int j, int i) {
-          float& cell = cells.row[j].at[i];
-          cell = Muon::nesterov(step, moments.row[j].at[i], cell);
-        });
-        rows.store(array, moments);
-        momentum.store(strip, cells);
-      });
-}
-
-// Leaves both of each pair of bfloat16 values as floats.
-__device__ __forceinline__ void split_pairs(Cells& first, Cells& second) {
-  for_each_cell([&](int j, int i) {
-    const uint32_t pair = __float_as_uint(first.row[j].at[i]);
-    first.row[j].at[i] = __uint_as_float(pair << 16);
-    second.row[j].at[i] = __uint_as_float(pair & 0xFFFF0000U);
-  });
-}
-
-__device__ __forceinline__ void round_to_pairs(Cells& first, const Cells& second, uint32_t dither) {
-  for_each_cell([&](int j, int i) {
-    first.row[j].at[i] =
-        __uint_as_float(__byte_perm(__float_as_uint(first.row[j].at[i]) + dither,
-                                    __float_as_uint(second.row[j].at[i]) + dither, 0x7632));
-  });
-}
-
-template <class T>
-__device__ __noinline__ void move_weights(int l, const Tile tile) {
-  struct Fetched {
-    Cells weights, first;
-  };
-  const State<T>& state = State<T>::own();
-  const MlpJob& job = state.job;
-  const MlpLayer layer = state.layer(l);
-  WeightStrips(tile).for_each(
-      [&](WeightStrip strip) {
-        const WeightRows rows(layer, strip);
-        return Fetched{rows.load(job.weights), rows.load(job.first_moments)};
-      },
-      [&](WeightStrip strip, Fetched fetched) {
-        Cells& weights = fetched.weights;
-        Cells& first = fetched.first;
-        const WeightRows rows(layer, strip);
-        const OptimizerStep step = state.step;
-        const MomentFormat format = kIsHalf<T> ? state.moments : MomentFormat{};
-        const bool has_second = step.rule == UpdateRule::kAdam;
-        Cells second{};
-        if (format.reads_pairs) {
-          split_pairs(first, second);
-        } else if (has_second) {
-          second = rows.load(job.second_moments);
-        }
-        const Cells gradient = gradient_of<T>(rows, tile, strip);
-        for_each_cell([&](int j, int i) {
-          step.apply<MathOf<T>>(weights.row[j].at[i], first.row[j].at[i], second.row[j].at[i],
-                                gradient.row[j].at[i]);
-        });
-        rows.store(job.weights, weights);
-        state.weights(l).store(strip, weights);
-        if (format.is_rounded) round_to_pairs(first, second, format.dither);
-        if (has_second && !format.writes_pairs) {
-          if (format.is_rounded) split_pairs(first, second);
-          rows.store(job.second_moments, second);
-        }
-        rows.store(job.first_moments, first);
-      });
+template <class T, class Update>
+__device__ __noinline__ void update_tile(int l, const Tile tile) {
+  const Update update(l);
+  WeightStrips(tile).for_each([&](WeightStrip strip) { return update.fetch(strip); },
+                              [&](WeightStrip strip, auto fetched) {
+                                update.apply(strip, gradient_of<T>(l, tile, strip), fetched);
+                                update.store(strip, fetched);
+                                if constexpr (Update::kMovesWeights) {
+                                  State<T>::own().weights(l).store(strip, fetched.weights);
+                                }
+                              });
 }
 
 template <class T>
 __device__ __forceinline__ void update_weights(int l, const Tile& tile) {
-  if (!State<T>::own().chunk.ends_batch()) return store_gradient<T>(l, tile);
-  const MlpJob& job = State<T>::own().job;
-  if (job.config.uses_muon && l < job.shape.last()) return take_momentum<T>(l, tile);
-  move_weights<T>(l, tile);
-}
-
-// Updates four floats of the vectors, from the sums of the chunk's strips.
-template <class T>
-__device__ __noinline__ void update_vectors(int position) {
   const State<T>& state = State<T>::own();
-  const MlpJob& job = state.job;
-  const MlpShape& shape = job.shape;
-  int l = 0;
-  while (l < shape.depth && position >= state.layout.vector_starts[l + 1]) ++l;
-  const int index = position - state.layout.vector_starts[l] +
-                    (l < shape.depth ? state.layer(l).biases() : shape.embedding.offset);
-  Four weights = four_at(job.weights, index);
-  Four first = four_at(job.first_moments, index);
-  Four second = four_at(job.second_moments, index);
-  Four gradient = state.chunk.starts_batch() ? Four{} : four_at(state.gradient(), index);
-  const int rows = state.rows();
-#pragma unroll 8
-  for (int top = 0; top < rows; top += kStripRows) {
-    const Four part = four_at(state.vector_sums(0, {top, 0}), position);
-    unrolled<4>([&](int i) { gradient.at[i] += part.at[i]; });
+  if (!state.chunk.ends_batch()) return store_gradient<T>(l, tile);
+  if (state.job.config.uses_muon && l < state.job.shape.last()) {
+    return update_tile<T, MomentumUpdate<T, WeightRows>>(l, tile);
   }
-  if (!state.chunk.ends_batch()) {
-    four_at(state.gradient(), index) = gradient;
-    return;
+  if (kIsHalf<T> && state.moments.stays_in_pairs()) {
+    return update_tile<T, WeightUpdate<T, WeightRows, kIsHalf<T>>>(l, tile);
   }
-  // Of these, only the gains decay.
-  OptimizerStep step = state.step;
-  if (l == shape.depth) step = step.faster(job.config.embedding_rate);
-  if (l < shape.depth || index >= shape.embedding.frequencies_at()) step = step.for_biases();
-  unrolled<4>([&](int i) {
-    step.apply<MathOf<T>>(weights.at[i], first.at[i], second.at[i], gradient.at[i]);
-  });
-  four_at(job.weights, index) = weights;
-  four_at(job.first_moments, index) = first;
-  four_at(job.second_moments, index) = second;
-}
-
-// No barrier need follow this, unless it ends a segment.
-template <class T>
-__device__ __noinline__ void update_average(float fraction, bool ends_epoch) {
-  const MlpJob& job = State<T>::own().job;
-  const int table = job.shape.size_without_table();
-  const int end = ends_epoch ? job.shape.size() : table;
-  // A thread has several loads in flight, each in its own part of the arrays.
-  constexpr int kParts = 4;
-  const int part = 4 * divide_up(end, 4 * kParts);
-  for_each_in_group<T>(part / 4, [&](int64_t quarter) {
-    const auto index = [&](int k) { return 4 * static_cast<int>(quarter) + k * part; };
-    Four moved[kParts] = {};
-    Four now[kParts] = {};
-    unrolled<kParts>([&](int k) {
-      if (index(k) >= end) return;
-      moved[k] = four_at(job.average, index(k));
-      now[k] = four_at(job.weights, index(k));
-    });
-    unrolled<kParts>([&](int k) {
-      unrolled<4>([&](int i) { moved[k].at[i] += fraction * (now[k].at[i] - moved[k].at[i]); });
-      if (index(k) < end) four_at(job.average, index(k)) = index(k) < table ? moved[k] : now[k];
-    });
-  });
+  update_tile<T, WeightUpdate<T, WeightRows, false>>(l, tile);
 }
 
 }  // namespace lockstep::kernels::cuda::layerwise

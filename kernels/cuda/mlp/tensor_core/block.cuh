@@ -34,8 +34,6 @@ template <TensorCoreKind kKind>
 struct TensorCoreBlock {
   static constexpr bool kWhole =
       kKind == TensorCoreKind::kWholeChunks || kKind == TensorCoreKind::kChained;
-  // This many bytes lie between two strips of units in a layer's weights.
-  static constexpr int kUnitStep = kKind == TensorCoreKind::kOffChip ? kTileBytes : kRowTileBytes;
 
   TensorCorePlan plan;
   MlpJob job;
@@ -57,20 +55,10 @@ struct TensorCoreBlock {
     return {address(offset), piece_bytes_of(row_tiles())};
   }
 
-  // Returns a weight tile's address in shared memory, or its offset among those in the scratch.
   __device__ static uint32_t weights_at(const TensorCoreLayer& layer, int unit_strip,
                                         int input_strip) {
-    const int offset =
-        layer.weights + unit_strip * kUnitStep + input_strip * layer.output_strips * kTileBytes;
-    return kKind == TensorCoreKind::kOffChip ? offset : address(offset);
-  }
-
-  __device__ auto weights(uint32_t at, int piece_bytes) const {
-    if constexpr (kKind == TensorCoreKind::kOffChip) {
-      return DeviceTile{scratch(kStateBytes + kCellsBytes, at), 2 * piece_bytes};
-    } else {
-      return SharedTile{at, piece_bytes};
-    }
+    return address(layer.weights + unit_strip * kRowTileBytes +
+                   input_strip * layer.output_strips * kTileBytes);
   }
 
   // Points into the scratch array that follows arrays of `bytes_per_tile` in all.

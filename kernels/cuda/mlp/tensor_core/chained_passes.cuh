@@ -58,7 +58,7 @@ class ChainedPasses : LayerOps<TensorCoreKind::kChained> {
     with_activation(activation_, [&](auto function) {
       finish_gemm(z);
 #pragma unroll
-      for (int n = 0; n < kStrips; ++n) tiles[n] = activate(function, z[n]);
+      for (int n = 0; n < kStrips; ++n) tiles[n] = ActivatedTile::of(function, z[n]);
     });
     if (pass.has_dropout) [[unlikely]] {
 #pragma unroll

@@ -5,8 +5,6 @@
 //          a warpgroup.
 #pragma once
 
-#include <type_traits>
-
 #include "kernels/cuda/mlp/tensor_core/block.cuh"
 #include "kernels/cuda/mlp/tensor_core/warpgroup_gemm.cuh"
 
@@ -45,10 +43,6 @@ __device__ __forceinline__ void write_layer_gemms(const TensorCoreBlock<kKind>& 
   });
 }
 
-struct ActivatedTile {
-  Fragment values, derivatives;
-};
-
 template <TensorCoreKind kKind>
 class LayerOps {
  protected:
@@ -80,19 +74,16 @@ class LayerOps {
     return rows_.at(address).at(row_tile_, strip);
   }
 
-  __device__ auto weights_of(const LayerGemm& gemm) const {
-    return block_.weights(gemm.weights, gemm.weight_piece_bytes);
+  __device__ static SharedTile weights_of(const LayerGemm& gemm) {
+    return {gemm.weights, gemm.weight_piece_bytes};
   }
 
-  template <Read kRight, int kStrips, class RightTile>
+  template <Read kRight, int kStrips>
   __device__ __forceinline__ void start_gemm(Accumulator (&sums)[kStrips], SharedTile a,
-                                             RightTile b, int depth, int strips) const {
+                                             SharedTile b, int depth, int strips) const {
     if constexpr (kByWarpgroups) {
       start_warpgroup_gemm<Read::kLeft, kRight>(sums, a, b, depth);
     } else {
-      if constexpr (std::is_same_v<RightTile, DeviceTile>) {
-        prefetch<kRight>(b, depth, lesser(strips, kStrips));
-      }
       warp_gemm<Read::kLeft, kRight>(sums, a.at(row_tile_, 0), b, depth, strips);
     }
   }
@@ -115,20 +106,6 @@ class LayerOps {
     start_with_biases(z, gemm);
     start_gemm<Read::kRightTransposed>(z, rows_.at(gemm.left), weights_of(gemm), gemm.depth,
                                        gemm.strips);
-  }
-
-  template <class Function>
-  __device__ __forceinline__ static ActivatedTile activate(Function /*activation*/,
-                                                           const Accumulator& z) {
-    ActivatedTile tile;
-#pragma unroll
-    for (int m = 0; m < 4; ++m) {
-      const auto low = Function::template at<FastMath>(z.cell[2 * m]);
-      const auto high = Function::template at<FastMath>(z.cell[2 * m + 1]);
-      tile.values.pair[m] = ptx::pack(low.value, high.value);
-      tile.derivatives.pair[m] = ptx::pack(low.derivative, high.derivative);
-    }
-    return tile;
   }
 
   // draw_dropout_masks has left the factors where the deltas go.

@@ -6,7 +6,6 @@ namespace lockstep::kernels::cuda {
 MlpKernel tensor_core_kernel(TensorCoreKind kind) {
   using enum TensorCoreKind;
   if (kind == kChained) return chained_kernel();
-  if (kind == kOffChip) return ptx::entry(train_on_tensor_cores<kOffChip>);
   return ptx::entry(kind == kShortChunks ? train_on_tensor_cores<kShortChunks>
                                          : train_on_tensor_cores<kWholeChunks>);
 }

@@ -61,7 +61,7 @@ class LayeredPasses : LayerOps<kKind> {
         with_activation(this->activation_, [&](auto function) {
           this->finish_gemm(z);
           for_strips_of(gemm, [&](int n) {
-            ActivatedTile tile = this->activate(function, z[n]);
+            ActivatedTile tile = ActivatedTile::of(function, z[n]);
             if (has_dropout) [[unlikely]] {
               tile = this->apply_dropout(tile, gemm, n);
             }
@@ -137,7 +137,7 @@ class LayeredPasses : LayerOps<kKind> {
   // Moves past the first `strips` strips.
   template <Read kWeights>
   __device__ __forceinline__ void advance(LayerGemm& gemm, int strips) const {
-    gemm.weights += strips * (kSumsRows<kWeights> ? 2 * gemm.weight_piece_bytes : block_.kUnitStep);
+    gemm.weights += strips * (kSumsRows<kWeights> ? 2 * gemm.weight_piece_bytes : kRowTileBytes);
     gemm.strips -= strips;
     gemm.deltas = rows_.at(gemm.deltas).at(0, strips).address;
     gemm.values = rows_.at(gemm.values).at(0, strips).address;

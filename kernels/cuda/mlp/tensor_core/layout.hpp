@@ -25,8 +25,8 @@ constexpr int kCellsBytes = 4 * kTileSide * kTileSide;  // This is a tile in flo
 constexpr int kStateBytes = 3 * kCellsBytes;  // These are the master weights and both moments.
 constexpr int kLogitStride = kMaxRowTiles * kTileSide + 4;  // The 4 floats avoid bank conflicts.
 
-// The scratch holds all tiles' states, then their partial gradients, then their float16 weights.
-constexpr int kScratchBytesPerTile = kStateBytes + kCellsBytes + kTileBytes;
+// The scratch holds all tiles' states, and then their partial gradients.
+constexpr int kScratchBytesPerTile = kStateBytes + kCellsBytes;
 
 LOCKSTEP_PORTABLE int strips_of(int width) { return divide_up(width, kTileSide); }
 
@@ -105,7 +105,6 @@ struct alignas(16) BiasState {
 
 // Each kind is compiled as a kernel of its own.
 enum class TensorCoreKind : int {
-  kOffChip,      // The float16 weights are in device memory.
   kShortChunks,  // A chunk has one or two row tiles.
   kWholeChunks,
   kChained,  // A narrow network's passes over whole chunks stay in one warpgroup's registers.
@@ -125,7 +124,6 @@ LOCKSTEP_PORTABLE constexpr int resident_warps(TensorCoreKind kind) {
 
 // Returns how many tiles' states each warp keeps in registers.
 LOCKSTEP_PORTABLE constexpr int register_tiles(TensorCoreKind kind) {
-  if (kind == TensorCoreKind::kOffChip) return 2;
   return kind == TensorCoreKind::kChained ? 6 : 3;
 }
 

@@ -15,34 +15,25 @@ namespace lockstep::kernels::cuda {
 // A lane's cells of a tile in memory are two float4, a warp apart.
 class TileCells {
  public:
-  // `evict_first` marks cells in device memory that should be the first to leave the cache.
-  __device__ explicit TileCells(std::byte* tile, bool evict_first = false)
-      : own_(reinterpret_cast<float4*>(tile) + lane_index()), evict_first_(evict_first) {}
+  __device__ explicit TileCells(std::byte* tile)
+      : own_(reinterpret_cast<float4*>(tile) + lane_index()) {}
 
   __device__ Accumulator read(int index = 0) const {
-    const float4 a = load(own_ + 2 * index * kWarpSize);
-    const float4 b = load(own_ + (2 * index + 1) * kWarpSize);
+    const float4 a = own_[2 * index * kWarpSize];
+    const float4 b = own_[(2 * index + 1) * kWarpSize];
     return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
   }
 
   __device__ void write(const Accumulator& from, int index = 0) const {
     const float* cell = from.cell;
-    store(own_ + 2 * index * kWarpSize, {cell[0], cell[1], cell[2], cell[3]});
-    store(own_ + (2 * index + 1) * kWarpSize, {cell[4], cell[5], cell[6], cell[7]});
+    own_[2 * index * kWarpSize] = {cell[0], cell[1], cell[2], cell[3]};
+    own_[(2 * index + 1) * kWarpSize] = {cell[4], cell[5], cell[6], cell[7]};
   }
 
   __device__ void skip(int bytes) { own_ += bytes / sizeof(float4); }
 
  private:
-  __device__ float4 load(const float4* from) const { return evict_first_ ? __ldcs(from) : *from; }
-
-  __device__ void store(float4* to, float4 four) const {
-    if (evict_first_) return __stcs(to, four);
-    *to = four;
-  }
-
   float4* own_;
-  bool evict_first_;
 };
 
 struct TileState {
@@ -79,9 +70,8 @@ class WarpTiles {
     return TileCells(shared_at<std::byte>(plan().spill + spill_index(tile) * kStateBytes));
   }
 
-  // Weights in device memory need the cache more than their state does.
   __device__ TileCells scratch_state(int tile) const {
-    return TileCells(block_.scratch(0, tile * kStateBytes), kKind == TensorCoreKind::kOffChip);
+    return TileCells(block_.scratch(0, tile * kStateBytes));
   }
 
   // Counts the warp's tiles whose state is in shared memory. A warpgroup's warps agree.
@@ -100,8 +90,8 @@ class WarpTiles {
                                              const Accumulator& weights) const {
     const Fragment packed = pack(weights);
     const int piece_bytes = task.weight_piece_bytes;
-    if (piece_bytes > 0) block_.weights(task.weights, piece_bytes).store(packed);
-    if (piece_bytes < 0) block_.weights(task.weights, -piece_bytes).template store<true>(packed);
+    if (piece_bytes > 0) SharedTile{task.weights, piece_bytes}.store(packed);
+    if (piece_bytes < 0) SharedTile{task.weights, -piece_bytes}.store<true>(packed);
   }
 
   // Reads the job's arrays, and writes the float16 weights and the tasks. A barrier must follow.

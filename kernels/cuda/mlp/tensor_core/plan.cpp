@@ -66,14 +66,8 @@ struct Planner {
       const std::optional<TensorCorePlan> plan = lay_out(kind, warps, row_tiles, 2);
       if (plan && plan->spill_tiles == plan->tiles_beyond_registers()) return plan;
     }
-    std::optional<TensorCorePlan> plan = lay_out_full_block(general, row_tiles);
-    for (; !plan && row_tiles > 0; row_tiles /= 2) plan = lay_out_full_block(kOffChip, row_tiles);
-    return plan;
-  }
-
-  std::optional<TensorCorePlan> lay_out_full_block(TensorCoreKind kind, int row_tiles) const {
-    const std::optional<TensorCorePlan> plan = lay_out(kind, kMaxWarps, row_tiles, 2);
-    return plan ? plan : lay_out(kind, kMaxWarps, row_tiles, 1);
+    const std::optional<TensorCorePlan> plan = lay_out(general, kMaxWarps, row_tiles, 2);
+    return plan ? plan : lay_out(general, kMaxWarps, row_tiles, 1);
   }
 
   // Chained passes also read some tiles that are all padding.
@@ -118,11 +112,8 @@ struct Planner {
     // A quad in a corner reads up to three strips past its layer's.
     const int64_t read_up_to = shared.end() + int64_t{6} * piece_bytes_of(plan.row_tiles);
     shared.align();
-    BumpAllocator off_chip(INT32_MAX);
     for (TensorCoreLayer& layer : layers) {
-      const int64_t tiles = int64_t{layer.input_strips} * layer.output_strips;
-      layer.weights =
-          (plan.kind == TensorCoreKind::kOffChip ? off_chip : shared).take(tiles, kTileBytes);
+      layer.weights = shared.take(int64_t{layer.input_strips} * layer.output_strips, kTileBytes);
     }
     for (TensorCoreLayer& layer : layers) {
       layer.biases = shared.take(int64_t{layer.output_strips} * kTileSide, kPieceRowBytes);

@@ -47,6 +47,24 @@ __device__ __forceinline__ Fragment transposed(const Fragment& f) {
            ptx::transpose_matrix(f.pair[1]), ptx::transpose_matrix(f.pair[3])}};
 }
 
+struct ActivatedTile {
+  Fragment values, derivatives;
+
+  template <class Function>
+  __device__ __forceinline__ static ActivatedTile of(Function /*activation*/,
+                                                     const Accumulator& z) {
+    ActivatedTile tile;
+#pragma unroll
+    for (int m = 0; m < 4; ++m) {
+      const auto low = Function::template at<FastMath>(z.cell[2 * m]);
+      const auto high = Function::template at<FastMath>(z.cell[2 * m + 1]);
+      tile.values.pair[m] = ptx::pack(low.value, high.value);
+      tile.derivatives.pair[m] = ptx::pack(low.derivative, high.derivative);
+    }
+    return tile;
+  }
+};
+
 // This says how a tile becomes an operand of the product A B.
 enum class Read {
   kLeft,             // A(row, k) = tile(row, k)
@@ -107,30 +125,6 @@ struct SharedTile {
     return kCrossed ? address_of(lane % 8 + lane / 16 * 8, lane / 8 % 2)
                     : address_of(lane % 16, lane / 16);
   }
-};
-
-// This points to a right operand's tile in device memory, where each lane's pairs lie together.
-struct DeviceTile {
-  std::byte* start;
-  int across_bytes;
-
-  __device__ DeviceTile at(int down, int across) const {
-    return {start + (down * kTileBytes + across * across_bytes), across_bytes};
-  }
-
-  template <Read kRead>
-  __device__ __forceinline__ Fragment load() const {
-    return kRead == Read::kRightTransposed ? Fragment(own()) : transposed(own());
-  }
-
-  template <bool kTransposed = false>
-  __device__ __forceinline__ void store(Fragment f) const {
-    if (kTransposed) f = transposed(f);
-    own() = {{f.pair[0], f.pair[2], f.pair[1], f.pair[3]}};
-  }
-
- private:
-  __device__ Fragment& own() const { return reinterpret_cast<Fragment*>(start)[lane_index()]; }
 };
 
 }  // namespace lockstep::kernels::cuda

@@ -10,8 +10,8 @@
 namespace lockstep::kernels::cuda {
 
 // Returns the operand's tile that lies `k` tiles along the sum, and `side` along its other side.
-template <Read kRead, class Tile>
-__device__ __forceinline__ Tile operand_at(const Tile& first, int k, int side) {
+template <Read kRead>
+__device__ __forceinline__ SharedTile operand_at(const SharedTile& first, int k, int side) {
   return kSumsRows<kRead> ? first.at(k, side) : first.at(side, k);
 }
 
@@ -22,8 +22,8 @@ __device__ __forceinline__ void mma(Accumulator& sum, const Fragment& a, const F
 
 // One warp computes this, and loads each step's operands while it multiplies those of the last.
 // Sums past the first `strips` repeat the last of those.
-template <Read kLeft, Read kRight, int kStrips, class RightTile>
-__device__ __forceinline__ void warp_gemm(Accumulator (&sums)[kStrips], SharedTile a, RightTile b,
+template <Read kLeft, Read kRight, int kStrips>
+__device__ __forceinline__ void warp_gemm(Accumulator (&sums)[kStrips], SharedTile a, SharedTile b,
                                           int depth, int strips = kStrips) {
   struct Operands {
     Fragment left, right[kStrips];
@@ -54,19 +54,6 @@ __device__ __forceinline__ void warp_gemm(Accumulator (&sums)[kStrips], SharedTi
   load(odd);
   add(even);
   add(odd);
-}
-
-// Prefetches a GEMM's tiles of B, or the GEMM would wait for each pair of steps in turn.
-template <Read kRight>
-__device__ __forceinline__ void prefetch(DeviceTile b, int depth, int strips) {
-  constexpr int kLineBytes = 128;
-  constexpr int kLines = kTileBytes / kLineBytes;
-#pragma unroll 1
-  for (int k = lane_index() / kLines; k < depth; k += kWarpSize / kLines) {
-    for (int n = 0; n < strips; ++n) {
-      ptx::prefetch(operand_at<kRight>(b, k, n).start + lane_index() % kLines * kLineBytes);
-    }
-  }
 }
 
 // In a warpgroup's GEMM, each warp gets the sums for one of four neighbouring tiles of A, or for

@@ -1,4 +1,4 @@
-// These tests cover the GPU's layerwise kernel: its tiles, its groups of blocks and its
+// These tests cover the GPU's layerwise kernels: their tiles, their groups of blocks and their
 // predictions.
 #include <gmock/gmock.h>
 
@@ -16,7 +16,7 @@ using search::Layers;
 
 class Layerwise : public AgainstReference {
  protected:
-  // An average of the weights brings any network to this kernel.
+  // An average of the weights brings any network to these kernels.
   static Changes network(const Layers& hidden, int batch_size, const Changes& more = {}) {
     Changes changes{{"hidden", hidden},
                     {"batch_size", batch_size},
@@ -31,11 +31,30 @@ INSTANTIATE_TEST_SUITE_P(, Layerwise, testing::ValuesIn(gpu_backends()),
                          testing::PrintToStringParamName());
 
 // The products' terms outlast the stages, and their tiles have each width of a warpgroup's sums.
+// So many outputs keep the passes from being fused.
 TEST_P(Layerwise, EveryShapeOfTileAgrees) {
   const Changes muon{{"optimizer", "muon"}};
-  expect_agreement({.inputs = 400, .train = 40}, {network({20}, 40), network({20}, 40, muon)});
-  expect_agreement({.train = 430}, {network({20, 70}, 420)});
-  expect_agreement({.train = 100}, {network({270, 17}, 100), network({140, 150}, 60, muon)});
+  expect_agreement({.inputs = 400, .classes = 33, .train = 40},
+                   {network({20}, 40), network({20}, 40, muon)});
+  expect_agreement({.classes = 33, .train = 430}, {network({20, 70}, 420, {{"dropout", 0.2}})});
+  expect_agreement({.classes = 33, .train = 100},
+                   {network({270, 17}, 100), network({140, 150}, 60, muon)});
+}
+
+// A warp takes two or four tiles of events, and the block takes the longest batch in two turns.
+TEST_P(Layerwise, EveryPartOfTheFusedPassesAgrees) {
+  const Changes odd{{"activation", "sigmoid"}, {"dropout", 0.2}};
+  expect_agreement({.train = 430}, {network({20, 70}, 420, odd), network({}, 90)});
+  expect_agreement({.inputs = 200, .classes = 20, .train = 100}, {network({270, 17}, 90, odd)});
+}
+
+// These weights are too many for one block's tensor cores. The state of some stays on the chip over
+// the whole batches, but not into the short one at the end.
+TEST_P(Layerwise, StateThatStaysOnTheChipAgrees) {
+  const Changes plain{{"hidden", Layers{100, 17}}, {"batch_size", 10}, {"activation", "tanh"}};
+  Changes sgd = plain;
+  sgd.insert(sgd.end(), {{"optimizer", "sgd"}, {"momentum", 0.5}, {"learning_rate", 0.02}});
+  expect_agreement({.inputs = 900, .train = 45, .validation = 9}, {plain, sgd});
 }
 
 // In mixed precision, one block takes a layer whose shorter side pads to 64, 128 or 256 units, in
@@ -82,6 +101,22 @@ TEST_P(Layerwise, TheNumberOfBlocksChangesNoNumber) {
       EXPECT_EQ(numbers_of(one), numbers_of(alone)) << optimizer;
     }
   }
+}
+
+// Which state stays on the chip depends on the group, and the two kernels share a wave.
+TEST_P(Layerwise, WhereTheStateStaysChangesNoNumber) {
+  const engine::Events events = make_events({.inputs = 900, .train = 280, .validation = 9});
+  const auto trainer = prepare(events, "auc");
+  const search::Config config =
+      mlp_config({{"hidden", Layers{100}}, {"batch_size", 64}, {"epochs", 1}});
+  const engine::Evaluation alone = train_to_end(*trainer, fresh({config}))->evaluate().front();
+  ASSERT_EQ(alone.state, engine::Evaluation::State::kComplete);
+  std::vector crowd(device_->parallelism() + 1, config);
+  crowd.push_back(mlp_config(network({8, 520}, 280)));
+  std::vector<engine::Evaluation> all = train_to_end(*trainer, fresh(crowd))->evaluate();
+  EXPECT_EQ(all.back().state, engine::Evaluation::State::kComplete);
+  all.pop_back();
+  for (const engine::Evaluation& one : all) EXPECT_EQ(numbers_of(one), numbers_of(alone));
 }
 
 TEST_P(Layerwise, AGpuPredictsWhatTheCpuDoes) {

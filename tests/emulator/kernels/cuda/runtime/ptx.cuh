@@ -23,6 +23,11 @@ T* at_address(uint32_t address) {
   return reinterpret_cast<T*>(emulator::shared_bytes_at(address, sizeof(T)));
 }
 
+template <class T>
+T* in_device_memory(T* pointer) {
+  return pointer;
+}
+
 inline int opaque(int value) { return value; }
 
 template <class T>

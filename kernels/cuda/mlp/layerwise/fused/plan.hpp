@@ -1,0 +1,88 @@
+// In mixed precision, a network's passes are fused if its layers are narrow enough: a block takes
+// some rows from the first layer to the last and back, in two buffers of its work area. The rest
+// of that area keeps the optimiser's state. No result depends on the plan.
+#pragma once
+
+#include "kernels/cuda/mlp/layerwise/layout.hpp"
+#include "kernels/cuda/mlp/tensor_core/layout.hpp"
+
+namespace lockstep::kernels::cuda {
+
+constexpr int kFewOutputs = 32;  // A thread finds the loss of an event with up to so many.
+constexpr int kMaxFusedRows = 256;
+constexpr int kFusedLogitBytes = 15 << 10;
+
+// A warp updates a patch of a hidden layer's weights at once.
+constexpr int kPatchSide = 32;
+constexpr int kMaxPatches = 2560;  // A block has room to list so many.
+constexpr int kPatchStateBytes = 2 * kPatchSide * kPatchSide * static_cast<int>(sizeof(float));
+
+// Both sides of a fused layer are padded to whole patches.
+LOCKSTEP_PORTABLE int patches_in(int side) {
+  return static_cast<int>(divide_up<unsigned>(side, kPatchSide));
+}
+
+LOCKSTEP_PORTABLE int patches_in(const MlpLayer& layer) {
+  return patches_in(layer.inputs) * patches_in(layer.outputs);
+}
+
+struct FusedPlan {
+  int rows;           // A block takes so many at once.
+  int second_buffer;  // This and the next are offsets into the work area.
+  int resident_state;
+  int resident_patches;  // The state of the block's first patches stays there between steps.
+  int first_patch, own_patches;    // Each block has a run of the hidden layers' patches.
+  int single_tiles, output_tiles;  // The output layer's tiles come first, and then the biases.
+
+  // Returns the most rows that a block can take at once, or 0 if the passes cannot be fused.
+  LOCKSTEP_PORTABLE static int max_rows(const MlpJob& job, int area_bytes) {
+    const int outputs = job.shape.layers[job.shape.last()].outputs;
+    if (outputs > kFewOutputs || job.config.batch_size > kMaxLayerwiseRows) return 0;
+    const int rows = lesser(area_bytes / (row_bytes(job.shape, 0) + row_bytes(job.shape, 1)),
+                            kFusedLogitBytes / (outputs * static_cast<int>(sizeof(float))));
+    if (rows >= kMaxFusedRows) return kMaxFusedRows;
+    return lesser(rows, kMaxFusedRows / 2) / kStripRows * kStripRows;
+  }
+
+  LOCKSTEP_PORTABLE static FusedPlan of(const MlpJob& job, int chunk_rows, int rank, int blocks,
+                                        int area_bytes) {
+    const MlpShape& shape = job.shape;
+    const int turns = divide_up(chunk_rows, blocks * max_rows(job, area_bytes));
+    FusedPlan plan{.rows = whole_strips(divide_up(chunk_rows, blocks * turns))};
+    plan.second_buffer = plan.rows * row_bytes(shape, 0);
+    plan.resident_state = plan.second_buffer + plan.rows * row_bytes(shape, 1);
+    if (keeps_state(job.config)) {
+      plan.resident_patches = (area_bytes - plan.resident_state) / kPatchStateBytes;
+    }
+    const MlpLayer& last = shape.layers[shape.last()];
+    plan.single_tiles = plan.output_tiles = strips_of(last.inputs) * strips_of(last.outputs);
+    for (int l = 0; l < shape.depth; ++l) plan.single_tiles += strips_of(shape.layers[l].outputs);
+    const int patches = patches_of(shape);
+    plan.first_patch = patches * rank / blocks;
+    plan.own_patches = patches * (rank + 1) / blocks - plan.first_patch;
+    return plan;
+  }
+
+  LOCKSTEP_PORTABLE static int patches_of(const MlpShape& shape) {
+    int patches = 0;
+    for (int l = 0; l < shape.last(); ++l) patches += patches_in(shape.layers[l]);
+    return patches;
+  }
+
+  // Muon and the average read the weights in device memory.
+  LOCKSTEP_PORTABLE static bool keeps_state(const TrainConfig& config) {
+    return !config.uses_muon && config.average_epochs == 0;
+  }
+
+ private:
+  // The layers' inputs and the outputs take turns at the buffers.
+  LOCKSTEP_PORTABLE static int row_bytes(const MlpShape& shape, int buffer) {
+    int widest = buffer == 0 ? shape.layers[0].inputs : 0;
+    for (int l = 1 - buffer; l < shape.depth; l += 2) {
+      widest = greater(widest, shape.layers[l].outputs);
+    }
+    return 2 * kPatchSide * patches_in(widest);
+  }
+};
+
+}  // namespace lockstep::kernels::cuda
