@@ -13,6 +13,8 @@ constexpr int kBins = 6;
 constexpr int kTypicalWidth = 16;
 // A thread does about so many in a second, and so does a GPU's multiprocessor in float32.
 constexpr double kProductsPerSecond = 2e10;
+constexpr double kEnoughChains = 16;  // Two runs then differ by a quarter of the chains' spread.
+constexpr double kAmpleGradients = 25000;  // A longer chain predicts little better.
 
 struct SearchShape {
   int64_t slots;            // So many chains run at once.
@@ -101,16 +103,20 @@ void add_inputs(const Events& events, const SearchShape& shape, Json& space) {
   space["bin_edges"] = "target";
 }
 
-// Each way to encode the inputs gets trials with what is usually best besides.
+// The trials take turns at three encodings, first with what is usually best besides. Statistics
+// without bins would add only near ties, which the seed would then decide.
 Json presets_of(const Json& space, const Json& given) {
+  constexpr int kTurns = 3;
   Json wanted = Json::array();
-  for (const auto& [bins, statistics] : {std::pair{kBins, "on"}, {0, "off"}, {kBins, "off"}}) {
-    Json& preset = wanted.emplace_back(Json{{"hidden", search::Layers(3, kTypicalWidth)},
-                                            {"embedding_bins", bins},
-                                            {"target_statistics", statistics}});
-    if (space.value("noise_shape", Json()).is_array()) preset["noise_shape"] = "student_t";
+  for (int turn = 0; turn < kTurns; ++turn) {
+    for (const auto& [bins, statistics] : {std::pair{kBins, "on"}, {0, "off"}, {kBins, "off"}}) {
+      Json& preset =
+          wanted.emplace_back(Json{{"embedding_bins", bins}, {"target_statistics", statistics}});
+      if (turn > 0) continue;
+      preset["hidden"] = search::Layers(3, kTypicalWidth);
+      if (space.value("noise_shape", Json()).is_array()) preset["noise_shape"] = "student_t";
+    }
   }
-  wanted.insert(wanted.end(), 2 * wanted.size(), Json::object());
   Json presets = Json::array();
   for (const Json& preset : wanted) {
     Json& kept = presets.emplace_back(Json::object());
@@ -124,9 +130,7 @@ Json presets_of(const Json& space, const Json& given) {
 // More chains find more modes, but each needs time to leave its start. What tensor cores save goes
 // to longer chains of a wider network, which predict better than more chains do.
 int64_t final_chains(const SearchShape& shape, double seconds) {
-  constexpr double kAmpleGradients = 25000;
   constexpr double kLeastGradients = 1500;
-  constexpr double kEnoughChains = 16;  // Two runs then differ by a quarter of the chains' spread.
   constexpr double kMaxChains = 1024;
   const auto slots = static_cast<double>(shape.slots);
   const double gradients = seconds * slots / shape.gradient_seconds;
@@ -134,6 +138,19 @@ int64_t final_chains(const SearchShape& shape, double seconds) {
   const auto chains =
       static_cast<int64_t>(std::max(std::min(gradients / kAmpleGradients, kMaxChains), least));
   return chains < shape.slots ? chains : chains / shape.slots * shape.slots;
+}
+
+// Trials give every network as many gradients, but the final sample gives each as many seconds. So
+// a wide network may win the search only if its final chains would be long enough.
+Json networks_for(const SearchShape& shape, std::optional<double> seconds) {
+  constexpr double kCostOfWide = 3;
+  Json networks{search::Layers(2, kTypicalWidth), search::Layers(3, kTypicalWidth)};
+  const double gradients =
+      seconds.value_or(HUGE_VAL) * static_cast<double>(shape.slots) / shape.gradient_seconds;
+  if (gradients >= kCostOfWide * kEnoughChains * kAmpleGradients) {
+    networks.push_back(search::Layers(3, 2 * kTypicalWidth));
+  }
+  return networks;
 }
 
 double to_milliseconds(double seconds) { return std::max(std::round(seconds * 1000), 1.0) / 1000; }
@@ -185,8 +202,7 @@ Json search_keys(const Events& events, const TuneOptions& options) {
   const SearchShape shape = search_shape_of(events, options.device);
   Json keys = lone_trial_keys(events, options);
   Json& space = keys["space"];
-  space["hidden"] = {search::Layers(2, kTypicalWidth), search::Layers(3, kTypicalWidth),
-                     search::Layers(3, 2 * kTypicalWidth)};
+  space["hidden"] = networks_for(shape, options.seconds);
   space["weight_scale"] = {{"min", 0.5}, {"max", 2}, {"log", true}};
   if (lets_noise_vary(events, options.given)) {
     space["noise_shape"] = noise_shapes_for(events, options);
