@@ -40,6 +40,26 @@ EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settin
       });
 }
 
+// A user's own metric is called only on the user's thread.
+void EnsembleBuilder::begin_search(const kernels::Device& device) {
+  if (device.is_gpu() && !study_.own_metric) side_work_ = std::launch::async;
+  scored_baseline_ = std::async(side_work_, [this] { return score_baseline(); });
+}
+
+EnsembleBuilder::ScoredBaseline EnsembleBuilder::score_baseline() {
+  Baseline baseline = baseline_.get();
+  const Stopwatch clock;
+  Finalist linear({.number = kLinear}, 0, held_out_.size());
+  for (size_t fold = 0; fold < held_out_.size(); ++fold) {
+    linear.models[fold] = baseline.model(fold);
+    // An ensemble encodes a block of rows at a time, which one-hot inputs need.
+    linear.held_out[fold] =
+        engine::Ensemble(target_, {{linear.models[fold]}}).predictions(held_out_[fold].features);
+  }
+  results::ModelScores scores = baseline.score(study_, held_out_, linear.held_out);
+  return {std::move(baseline), std::move(linear), std::move(scores), clock.seconds()};
+}
+
 std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
                                               const RunProgress& progress,
                                               const results::StudyReader& reader,
@@ -55,18 +75,10 @@ std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
   }
   Profile& profile = context.hooks.profile;
   profile.enter(Phase::kTestScoring);
-  const Baseline baseline = baseline_.get();
-  const Stopwatch clock;
-  Finalist linear({.number = kLinear}, 0, held_out_.size());
-  for (size_t fold = 0; fold < held_out_.size(); ++fold) {
-    linear.models[fold] = baseline.model(fold);
-    // An ensemble encodes a block of rows at a time, which one-hot inputs need.
-    linear.held_out[fold] =
-        engine::Ensemble(target_, {{linear.models[fold]}}).predictions(held_out_[fold].features);
-  }
-  evaluation.linear = baseline.score(study_, held_out_, linear.held_out);
+  auto [baseline, linear, linear_scores, scoring_seconds] = scored_baseline_.get();
+  evaluation.linear = std::move(linear_scores);
   // Two more models will be tested. If there is no time for that, one trial serves as both.
-  const double end = deadline(progress) - 2 * clock.seconds();
+  const double end = deadline(progress) - 2 * scoring_seconds;
   const double overrun =
       kOverrunFraction * (study_.budget.seconds.value_or(0) + settings_.seconds.value_or(0));
   if (end + overrun < context.clock.seconds()) settings_.finalists = 1;
@@ -104,16 +116,17 @@ std::optional<int64_t> EnsembleBuilder::build(const RunContext& context,
   }
   if (context.hooks.interrupt.raised()) return std::nullopt;
   profile.enter(Phase::kEnsemble);
-  const engine::Ensemble ensemble = assemble(finalists, weights, evaluation);
+  built_ = std::make_shared<engine::Ensemble>(assemble(finalists, weights, evaluation));
+  auto stored = std::async(side_work_, [this] { return engine::serialise(*built_); });
   profile.enter(Phase::kTestScoring);
-  if (study_.events.test.size() > 0) test(ensemble, finalists[single], evaluation);
+  if (study_.events.test.size() > 0) test(*built_, finalists[single], evaluation);
   TrialScorer scorer(study_, context.hooks.warn);
   for (results::ModelScores* scores :
        {&evaluation.ensemble, &evaluation.single, &evaluation.linear}) {
     scorer.flag_range(scores->test, "the test events");
   }
   profile.enter(Phase::kStore);
-  return writer.store_final_evaluation(evaluation, engine::serialise(ensemble));
+  return writer.store_final_evaluation(evaluation, stored.get());
 }
 
 // The best trial comes first.
@@ -284,21 +297,30 @@ engine::Ensemble EnsembleBuilder::assemble(std::span<const Finalist> finalists,
 
 void EnsembleBuilder::test(const engine::Ensemble& ensemble, const Finalist& single,
                            results::FinalEvaluation& evaluation) const {
-  score_test_events(study_, evaluator_.on_test(ensemble), ensemble.calibration().decision,
-                    evaluation.ensemble);
-  if (ensemble.members().size() == 1 && ensemble.members().front().model == single.models.back() &&
-      !target_.cuts.enabled) {
-    evaluation.single.test = evaluation.ensemble.test;
-    evaluation.single.interval = evaluation.ensemble.interval;
-  } else {
+  const engine::Predictions& predictions = evaluator_.on_test(ensemble);
+  std::future<void> of_ensemble = std::async(side_work_, [&] {
+    score_test_events(study_, predictions, ensemble.calibration().decision, evaluation.ensemble);
+  });
+  std::future<void> of_single;
+  if (ensemble.members().size() > 1 || ensemble.members().front().model != single.models.back() ||
+      target_.cuts.enabled) {
     const engine::Ensemble alone(
         target_, {{(single.refits.empty() ? single.models : single.refits).back()}},
         study_.scores_on_host() ? validate(study_, held_out_, single.held_out).calibration
                                 : engine::Calibration());
-    score_test_events(study_, evaluator_.predict(alone, study_.events.test),
-                      alone.calibration().decision, evaluation.single);
+    of_single = std::async(side_work_, [&, own = evaluator_.predict(alone, study_.events.test),
+                                        decision = alone.calibration().decision] {
+      score_test_events(study_, own, decision, evaluation.single);
+    });
   }
   evaluation.overtraining = evaluator_.check_against_test(ensemble);
+  of_ensemble.get();
+  if (of_single.valid()) {
+    of_single.get();
+  } else {
+    evaluation.single.test = evaluation.ensemble.test;
+    evaluation.single.interval = evaluation.ensemble.interval;
+  }
 }
 
 }  // namespace lockstep::studies

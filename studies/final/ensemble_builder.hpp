@@ -21,12 +21,26 @@ class EnsembleBuilder {
   // Returns null if the finalists are the best trials.
   EnsemblePool* pool() { return pool_ ? &*pool_ : nullptr; }
 
+  // Call this once the trainer exists. The host's idle threads then score the baseline while a GPU
+  // searches.
+  void begin_search(const kernels::Device& device);
+
   // Stores the ensemble, unless one with these trials and settings is stored. Returns the number of
   // that result, or nothing after an interrupt.
   std::optional<int64_t> build(const RunContext& context, const RunProgress& progress,
                                const results::StudyReader& reader, results::StudyWriter& writer);
+  // Returns the ensemble that build() has stored, or null.
+  std::shared_ptr<const engine::Model> built() const { return built_; }
 
  private:
+  struct ScoredBaseline {
+    Baseline baseline;
+    Finalist finalist;
+    results::ModelScores scores;
+    double seconds;  // Scoring it took so long.
+  };
+
+  ScoredBaseline score_baseline();
   std::vector<results::Trial> finalist_trials(const results::StudyReader& reader) const;
   double deadline(const RunProgress& progress) const;
   double oriented_score_of(std::span<const engine::Predictions> held_out) const;
@@ -50,7 +64,10 @@ class EnsembleBuilder {
   HeldOutEvents selection_events_;
   std::span<const engine::Sample> held_out_ = selection_events_.folds;
   std::optional<EnsemblePool> pool_;
-  std::future<Baseline> baseline_;  // The baseline is fitted during the search.
+  std::shared_ptr<const engine::Ensemble> built_;
+  std::launch side_work_ = std::launch::deferred;  // It says whether other threads may score.
+  std::future<Baseline> baseline_;                 // The baseline is fitted during the search.
+  std::future<ScoredBaseline> scored_baseline_;
 };
 
 }  // namespace lockstep::studies

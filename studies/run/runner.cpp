@@ -37,13 +37,14 @@ void check_stored(results::sqlite::Connection& db, const results::StudyRecord& r
 
 // Scores the best trial on the test events, unless an ensemble or a final fit has replaced it, and
 // stores the final model's diagnostics. The best trial of a regression first gets its intervals.
+// The final model is read if `model` is null.
 void evaluate_result(const Study& study, ModelEvaluator& evaluator,
-                     const results::StudyReader& reader, results::StudyWriter& writer,
-                     const RunHooks& hooks) {
+                     std::shared_ptr<const engine::Model> model, const results::StudyReader& reader,
+                     results::StudyWriter& writer, const RunHooks& hooks) {
   results::StudySummary summary = reader.summary();
   const bool is_of_trial = !summary.final_evaluation && !summary.has_final_fit_model();
   if (!summary.best || (!is_of_trial && reader.model_diagnostics())) return;
-  std::shared_ptr<const engine::Model> model = reader.final_model();
+  if (model == nullptr) model = reader.final_model();
   hooks.profile.enter(Phase::kTestScoring);
   if (const auto calibrated = is_of_trial ? evaluator.with_intervals(model) : nullptr) {
     model = calibrated;
@@ -109,6 +110,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
         &checkpoints.emplace(results::CheckpointStore(database, reader.id()), study, record);
   }
 
+  if (builder) builder->begin_search(device);
   auto search = std::make_unique<SearchLoop>(context, reader, writer);
   search::StopReason stop_reason = search->run();
   const RunProgress progress = search->progress();
@@ -131,7 +133,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   trainer.reset();  // The test events may need its memory.
 
   profile.enter(Phase::kStore);
-  evaluate_result(study, evaluator,
+  evaluate_result(study, evaluator, builder ? builder->built() : nullptr,
                   reader.with_result(result.value_or(results::StoredResult::kBestTrial)), writer,
                   hooks);
   const bool is_merged =

@@ -71,6 +71,7 @@ class Leader {
       shared_.control.remaining_work = shared_.epoch_work * static_cast<float>(epochs);
       if (is_first && !is_done(train_)) stagger();
     }
+    __syncthreads();
     return true;
   }
 
