@@ -13,8 +13,6 @@ constexpr int kBins = 6;
 constexpr int kTypicalWidth = 16;
 // A thread does about so many in a second, and so does a GPU's multiprocessor in float32.
 constexpr double kProductsPerSecond = 2e10;
-constexpr double kEnoughChains = 16;  // Two runs then differ by a quarter of the chains' spread.
-constexpr double kAmpleGradients = 25000;  // A longer chain predicts little better.
 
 struct SearchShape {
   int64_t slots;            // So many chains run at once.
@@ -130,7 +128,9 @@ Json presets_of(const Json& space, const Json& given) {
 // More chains find more modes, but each needs time to leave its start. What tensor cores save goes
 // to longer chains of a wider network, which predict better than more chains do.
 int64_t final_chains(const SearchShape& shape, double seconds) {
+  constexpr double kAmpleGradients = 25000;
   constexpr double kLeastGradients = 1500;
+  constexpr double kEnoughChains = 16;  // Two runs then differ by a quarter of the chains' spread.
   constexpr double kMaxChains = 1024;
   const auto slots = static_cast<double>(shape.slots);
   const double gradients = seconds * slots / shape.gradient_seconds;
@@ -140,15 +140,13 @@ int64_t final_chains(const SearchShape& shape, double seconds) {
   return chains < shape.slots ? chains : chains / shape.slots * shape.slots;
 }
 
-// Trials give every network as many gradients, but the final sample gives each as many seconds. So
-// a wide network may win the search only if its final chains would be long enough.
-Json networks_for(const SearchShape& shape, std::optional<double> seconds) {
-  constexpr double kCostOfWide = 3;
+// A wide network can win a short trial by chance, and then predict worse: its final chains are too
+// short on a CPU, and too free where it has more weights than there are events.
+Json networks_for(const Events& events, const SearchShape& shape, bool on_gpu) {
+  constexpr int kWidth = 2 * kTypicalWidth;
   Json networks{search::Layers(2, kTypicalWidth), search::Layers(3, kTypicalWidth)};
-  const double gradients =
-      seconds.value_or(HUGE_VAL) * static_cast<double>(shape.slots) / shape.gradient_seconds;
-  if (gradients >= kCostOfWide * kEnoughChains * kAmpleGradients) {
-    networks.push_back(search::Layers(3, 2 * kTypicalWidth));
+  if (on_gpu && events.train.size() >= kWidth * (shape.inputs + size_t{2} * kWidth)) {
+    networks.push_back(search::Layers(3, kWidth));
   }
   return networks;
 }
@@ -202,7 +200,7 @@ Json search_keys(const Events& events, const TuneOptions& options) {
   const SearchShape shape = search_shape_of(events, options.device);
   Json keys = lone_trial_keys(events, options);
   Json& space = keys["space"];
-  space["hidden"] = networks_for(shape, options.seconds);
+  space["hidden"] = networks_for(events, shape, options.device.is_gpu);
   space["weight_scale"] = {{"min", 0.5}, {"max", 2}, {"log", true}};
   if (lets_noise_vary(events, options.given)) {
     space["noise_shape"] = noise_shapes_for(events, options);

@@ -1,5 +1,7 @@
 // These tests run `lockstep tune --model bnn`.
 
+#include <set>
+
 #include "kernels/common/random/random_sequence.hpp"
 #include "tests/support/process.hpp"
 
@@ -82,6 +84,17 @@ TEST_F(BayesianTuning, TheRecipeGivesWayToTheTargetAndToTheUser) {
                   "sampler={chains: 2, warmup: 20, draws: 20, max_leapfrog_steps: 4}"})["trials"]
                                                                                        ["complete"],
             1);
+}
+
+TEST_F(BayesianTuning, EveryTrialHasOneOfThreeEncodingsAndACpuTriesNoWideNetwork) {
+  write(3000, [](double x, double z) { return x + z; });
+  const Json definition = plan();
+  EXPECT_EQ(definition["space"]["hidden"], Json::parse("[[16, 16], [16, 16, 16]]"));
+  std::set<std::pair<int, std::string>> encodings;
+  for (const Json& preset : definition["search"]["presets"]) {
+    encodings.emplace(preset.at("embedding_bins"), preset.at("target_statistics"));
+  }
+  EXPECT_EQ(encodings, (decltype(encodings){{0, "off"}, {6, "off"}, {6, "on"}}));
 }
 
 TEST_F(BayesianTuning, ASplitByTimeHasValidationRowsOnlyForASearch) {

@@ -3,8 +3,7 @@
 // Layout: a matrix is a strip of 16 units after another, and a strip is a run of tiles: by input
 //         for weights, and by event for values and deltas. Each tile is its lanes' Fragments.
 // Order:  positions p and p + 8 of a tile are units 2 p and 2 p + 1 of their strip. A lane then has
-//         two neighbouring units of a tile's rows, and four of its columns. Events keep their
-//         order.
+//         two neighbouring units of a tile's rows, and four of its columns. Events stay in order.
 #pragma once
 
 #include "kernels/cuda/mlp/layerwise/matrix.cuh"
@@ -18,7 +17,7 @@ __device__ __forceinline__ Four row_of_units(const Accumulator& tile, int side) 
   return {{cells[0], cells[4], cells[1], cells[5]}};
 }
 
-// Returns a tile with a row for each of `units`' columns. The rest is the inverse of row_of_units.
+// Takes a lane's two rows as row_of_units gives them, and returns their tile transposed.
 __device__ __forceinline__ Fragment transposed_tile(const Four& upper, const Four& lower) {
   return transposed({{ptx::pack(upper.at[0], upper.at[2]), ptx::pack(lower.at[0], lower.at[2]),
                       ptx::pack(upper.at[1], upper.at[3]), ptx::pack(lower.at[1], lower.at[3])}});
