@@ -12,6 +12,7 @@ LOCKSTEP_PORTABLE constexpr int layerwise_warps(bool mixed_precision) {
 
 // A block's shared memory holds its tasks, some columns of Muon's Gram matrix in mixed precision,
 // its state and a work area, in that order. The scoring of an epoch sorts in front of the state.
+// The fused kernel lists its layers and patches in the place of the tasks.
 constexpr int kTasksBytes = 11 << 10;
 constexpr int kSharedGramBytes = 16 << 10;
 constexpr int kLayerwiseStateBytes = 2048;

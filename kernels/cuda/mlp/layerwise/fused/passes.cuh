@@ -83,7 +83,7 @@ __device__ __forceinline__ void add_products(Accumulator (&sums)[kTiles], int l,
   const unsigned step = (kIsForward ? 1 : weights.across) * kWarpSize;
   const Buffer from(kIsForward ? l : l + 1, rows);
   for_each_loaded<4>(
-      (kIsForward ? layer.down : layer.across),
+      kIsForward ? layer.down : layer.across,
       [&](int k) {
         const Fragment* pair = first + size_t{2} * step * k;
         return Pair{{pair[0], pair[step]}};
@@ -104,8 +104,8 @@ __device__ __forceinline__ void add_products(Accumulator (&sums)[kTiles], int l,
       });
 }
 
-// The lane's two units of a strip have these. A unit past the layer's padding reads those of
-// another.
+// Returns those of the lane's two units. A strip that only pads a patch reads the next layer's
+// weights instead, which does no harm: no weight leads on from its units.
 __device__ __forceinline__ float2 biases_of(int l, int strip) {
   return reinterpret_cast<const float2*>(
       ptx::in_device_memory(FusedLayer::at(l).biases))[strip * 8 + lane_index() / 4];
@@ -121,7 +121,7 @@ __device__ __forceinline__ Cells read_events(const InputColumns<Half>& columns, 
   return columns.read([&](int row) { return fused_events()[tile * kTileSide + row]; });
 }
 
-// It returns the columns of a strip, or of the layer's last if the strip only pads it.
+// Returns the columns of a strip, or of the layer's last if the strip only pads it.
 __device__ __forceinline__ InputColumns<Half> columns_of(int strip) {
   return InputColumns<Half>(
       {0, lesser(strip * kTileSide, (State<Half>::own().layer(0).inputs - 1) & -kTileSide)});
@@ -171,12 +171,12 @@ __device__ __forceinline__ void pass_forward(int l, RowTiles rows, bool trains) 
     Accumulator sums[kTiles] = {};
     add_products<Direction::kForward>(sums, l, rows, part);
     ActivatedTile tiles[kTiles];
-    with_activation((state.job.shape.activation), [&](auto function) {
+    with_activation(state.job.shape.activation, [&](auto function) {
       unrolled<kTiles>(
           [&](int t) { tiles[t] = ActivatedTile::of(function, with_biases(sums[t], biases)); });
     });
     const int first = rows.first + part.tile;
-    if (trains && (state.dropout.threshold) > 0) {
+    if (trains && state.dropout.threshold > 0) {
       unrolled<kTiles / 2>([&](int i) { drop_units(tiles + 2 * i, l, part.strip, first + 2 * i); });
     }
     const SharedTile kept = Buffer(l + 1, rows).at(part.strip, part.tile);

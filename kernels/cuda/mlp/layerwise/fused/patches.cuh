@@ -47,7 +47,7 @@ __device__ __forceinline__ void add_gradient(Accumulator (&sums)[2][2], Patch pa
   const Fragment* values = layer.values.at(2 * patch.down, 0);
   const unsigned next_strip = layer.deltas.across * kWarpSize;
   for_each_loaded<4>(
-      (State<Half>::own().rows()) >> 4,
+      State<Half>::own().rows() >> 4,
       [&](int k) {
         return Operands{{values[k * kWarpSize], (values + next_strip)[k * kWarpSize]},
                         {deltas[k * kWarpSize], (deltas + next_strip)[k * kWarpSize]}};
@@ -150,8 +150,8 @@ __device__ __noinline__ int move_patch(Patch patch, int place) {
       weights.at(2 * patch.across + n, 2 * patch.down)[i * kWarpSize] =
           transposed_tile(rows[2 * n], rows[2 * n + 1]);
     });
-    has_place&& state.residence.after ? resident.store(i, fetched[i])
-                                      : update.store(strip(i), fetched[i]);
+    if (has_place && state.residence.after) return resident.store(i, fetched[i]);
+    update.store(strip(i), fetched[i]);
   });
   return place + layerwise_warps(true);
 }
@@ -177,7 +177,7 @@ __device__ __forceinline__ Accumulator tile_gradient(const Fragment* values,
   };
   Accumulator sums{};
   for_each_loaded<8>(
-      (State<Half>::own().rows()) >> 4,
+      State<Half>::own().rows() >> 4,
       [&](int k) {
         const Fragment ones{{kOnes, kOnes, kOnes, kOnes}};
         return Operands{values != nullptr ? values[k * kWarpSize] : ones, deltas[k * kWarpSize]};
