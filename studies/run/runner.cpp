@@ -78,6 +78,12 @@ void evaluate_result(const Study& study, ModelEvaluator& evaluator,
                   first.reason.value_or("nothing was recorded"), dump(first.config.json())));
 }
 
+std::string stored_reason(const Study& study, search::StopReason reason) {
+  const bool is_merged =
+      study.method == &search::merged_method() && reason == search::StopReason::kExhausted;
+  return std::string(is_merged ? study.method->name : to_text(reason));
+}
+
 results::StudySummary run_to_the_end(Study study, kernels::Device& device,
                                      const std::filesystem::path& database, const RunHooks& hooks) {
   Profile& profile = hooks.profile;
@@ -136,9 +142,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   evaluate_result(study, evaluator, builder ? builder->built() : nullptr,
                   reader.with_result(result.value_or(results::StoredResult::kBestTrial)), writer,
                   hooks);
-  const bool is_merged =
-      study.method == &search::merged_method() && stop_reason == search::StopReason::kExhausted;
-  writer.end(is_merged ? study.method->name : to_text(stop_reason), progress.run_seconds,
+  writer.end(stored_reason(study, stop_reason), progress.run_seconds,
              context.clock.seconds() - progress.run_seconds);
   if (!progress.best && stop_reason != search::StopReason::kInterrupted) explain_failure(reader);
   // A run with a final fit reports that fit. Any other reports the result that `predict` would use.

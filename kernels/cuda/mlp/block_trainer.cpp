@@ -61,8 +61,8 @@ void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs, bool are_f
   const Kernel<LayerwiseLaunch> kernel = are_fused ? fused_kernel() : tiled_kernel(is_mixed);
   const cudaDeviceProp& gpu = gpu_properties(device_);
   using enum LayerwiseKind;
-  const int area_bytes =
-      work_area_bytes(are_fused ? kFused : (is_mixed ? kTiled : kFloat32), max_shared_bytes(gpu));
+  const LayerwiseKind tiled = is_mixed ? kTiled : kFloat32;
+  const int area_bytes = work_area_bytes(are_fused ? kFused : tiled, max_shared_bytes(gpu));
   LaunchConfig grid{.threads = layerwise_warps(is_mixed) * kWarpSize,
                     .shared_bytes = work_area_start(is_mixed) + area_bytes,
                     .stream = loaded.stream.get()};
