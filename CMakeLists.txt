@@ -7,6 +7,7 @@ set(LOCKSTEP_MPI AUTO CACHE STRING "Run on several ranks: ON, OFF, or AUTO (if M
 option(LOCKSTEP_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_PYTHON "Build the module of the Python package, with pybind11" OFF)
 option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LOCKSTEP_WHOLE_LIBRARIES "Compile each library as one unit, for a build that is made once" OFF)
 option(LOCKSTEP_FUZZ "Build the fuzz targets, with Clang's libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

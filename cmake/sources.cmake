@@ -1,5 +1,5 @@
 # Sets `variable` to the .cpp files at or below the current folder, except for those whose relative
-# path matches `excluded`. A unity build compiles the files of each subfolder as one.
+# path matches `excluded`. A unity build compiles those of each subfolder as one, or all of them.
 function(lockstep_find_sources variable excluded)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   if(excluded)
@@ -8,6 +8,9 @@ function(lockstep_find_sources variable excluded)
   foreach(source ${sources})
     string(REGEX MATCH "^/((families|cli)/)?([^/]+/)?" folder "/${source}")
     string(MAKE_C_IDENTIFIER "in${folder}" group)
+    if(LOCKSTEP_WHOLE_LIBRARIES)
+      set(group whole)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set(${variable} ${sources} PARENT_SCOPE)

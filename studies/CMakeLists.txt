@@ -1,7 +1,7 @@
 lockstep_add_library(studies "/mpi/")
 target_link_libraries(lockstep_studies
-  PUBLIC lockstep_results lockstep_io PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> ${yaml_cpp})
-target_include_directories(lockstep_studies SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
+  PUBLIC lockstep_results lockstep_io PRIVATE ${yaml_cpp})
+target_include_directories(lockstep_studies SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${YAML_CPP_INCLUDE_DIR})
 
 if(LOCKSTEP_HAS_MPI)
   add_library(lockstep-mpi MODULE distributed/mpi/transport.cpp)

@@ -9,7 +9,8 @@ file(GLOB on_each_backend RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   support/reference/*.cpp engine/families/gmm/*.cpp engine/families/likelihood/*.cpp)
 list(APPEND on_each_backend
   support/backends.cpp support/chains.cpp support/fits.cpp support/samples.cpp
-  engine/families/bnn/kernels_test.cpp engine/preprocessing/quantiles_test.cpp)
+  engine/families/bnn/kernels_test.cpp engine/preprocessing/quantiles_test.cpp
+  kernels/ensemble_test.cpp)
 foreach(name embedding gpu_paths layerwise lbfgs neuron_input population reference scoring streaming)
   list(APPEND on_each_backend engine/families/mlp/${name}_test.cpp)
 endforeach()

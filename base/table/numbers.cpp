@@ -41,11 +41,19 @@ Numbers Numbers::packed(std::vector<double> values) {
 
 bool Numbers::operator==(const Numbers& other) const { return std::ranges::equal(*this, other); }
 
-std::vector<double> Numbers::doubles() const {
-  if (packed_.empty()) return wide_;
-  std::vector<double> values(size());
-  std::ranges::transform(packed_, values.begin(), &Packed::value);
-  return values;
+size_t Numbers::count_nan() const {
+  const auto is_nan = [](Packed entry) {
+    return entry.low == Packed::kFloat && std::isnan(entry.value());
+  };
+  return std::ranges::count_if(wide_, [](double value) { return std::isnan(value); }) +
+         std::ranges::count_if(packed_, is_nan);
+}
+
+std::vector<double> Numbers::doubles(std::vector<double> buffer) const {
+  buffer.resize(size());
+  std::ranges::copy(wide_, buffer.begin());
+  std::ranges::transform(packed_, buffer.begin(), &Packed::value);
+  return buffer;
 }
 
 std::vector<double>& Numbers::wide() {

@@ -36,7 +36,9 @@ class Numbers {
   Iterator end() const;
   bool operator==(const Numbers& other) const;
 
-  std::vector<double> doubles() const;
+  size_t count_nan() const;
+  // The result takes over the memory of `buffer`.
+  std::vector<double> doubles(std::vector<double> buffer = {}) const;
   // Returns the values for writing. From then on they are held as doubles.
   std::vector<double>& wide();
   void push_back(double value) { wide().push_back(value); }

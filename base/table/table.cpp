@@ -12,7 +12,7 @@ bool Column::is_missing(size_t row) const {
 
 size_t Column::count_missing() const {
   if (is_text) return std::ranges::count(codes, kMissing);
-  return std::ranges::count_if(numbers, [](double value) { return std::isnan(value); });
+  return numbers.count_nan();
 }
 
 std::string Column::text(size_t row) const {

@@ -84,7 +84,7 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept k
     for (size_t begin = 0; begin < values.size(); begin += kPiece) {
       const size_t count = std::min(kPiece, values.size() - begin);
       device.upload(array + begin, &values[begin], count * sizeof(T));
-      releaser.release_before(begin + count);
+      if (begin + count < values.size()) releaser.release_before(begin + count);
     }
     values = std::vector<T>();
     return array;

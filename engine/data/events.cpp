@@ -117,12 +117,12 @@ void Sample::append(const Sample& more) {
 }
 
 Sample Sample::without_zero_weights() && {
+  if (std::ranges::count(weights, 0) == 0) return std::move(*this);
   std::vector<size_t> rows;
   for (size_t row = 0; row < size(); ++row) {
     if (weights[row] != 0) rows.push_back(row);
   }
-  if (rows.size() < size()) return select(rows);
-  return std::move(*this);
+  return select(rows);
 }
 
 std::vector<size_t> Sample::class_counts(size_t classes) const {
@@ -241,10 +241,12 @@ std::string Events::hash() const {
   Hash hash;
   for (const std::string& name : target.classes) hash.add(name);
   hash.add(std::vector{target.signal});
+  std::vector<double> numbers;
   for (const Sample* sample : {&train, &validation, &test}) {
     for (const Column& column : sample->features.columns) {
       hash.add(column.name);
-      hash.add(column.numbers.doubles());
+      numbers = column.numbers.doubles(std::move(numbers));
+      hash.add(numbers);
       hash.add(column.codes);
       for (const std::string& level : column.levels) hash.add(level);
     }

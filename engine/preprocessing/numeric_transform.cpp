@@ -1,11 +1,13 @@
 #include "engine/preprocessing/numeric_transform.hpp"
 
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/statistics.hpp"
 #include "base/table/table.hpp"
 #include "engine/models/stored_model.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 #include "lockstep/engine/quantile_sketch.hpp"
 
 namespace lockstep::engine {
@@ -18,18 +20,35 @@ constexpr int kMaxQuantileSteps = 128;
 constexpr int kValuesPerQuantileStep = 16;
 constexpr double kLargestPoint = 1e300;  // The distance between two points must be finite.
 
+// Of millions, a random one in each span and the two extremes give ranks as well as the sketch
+// does.
+QuantileSketch sketch_of(std::span<const double> values) {
+  constexpr size_t kMinDrawn = 1 << 19;
+  const auto is_present = [](double value) { return !std::isnan(value); };
+  const size_t span = std::ranges::count_if(values, is_present) / kMinDrawn;
+  if (span < 2) return QuantileSketch::of(values);
+  const auto [low, high] = extent_of(values);
+  QuantileSketch sketch = QuantileSketch::of(std::array{low, high});
+  kernels::RandomSequence random(0, kernels::Stream::kSubsample);
+  for (size_t first = 0; first < values.size(); first += span) {
+    const size_t row = first + random.below(span);
+    if (row < values.size()) sketch.add(values[row]);
+  }
+  return sketch;
+}
+
 // Returns the values that are not NaN in order. Of many, it returns some at evenly spaced ranks.
 std::vector<double> sorted_sample(std::span<const double> values) {
   std::vector<double> sample;
   if (values.size() > kMaxSorted) {
-    const QuantileTable table = QuantileSketch::of(values).table();
+    const QuantileTable table = sketch_of(values).table();
     for (size_t i = 0; i <= kSketchedValues; ++i) {
       sample.push_back(table.quantile(static_cast<double>(i) / kSketchedValues));
     }
     return sample;
   }
   std::ranges::copy_if(values, std::back_inserter(sample), [](double v) { return !std::isnan(v); });
-  std::ranges::sort(sample);
+  boost::sort::pdqsort_branchless(sample.begin(), sample.end(), std::less{});
   return sample;
 }
 
@@ -69,7 +88,11 @@ void fit_normal_scores(std::span<const double> sorted, NumericTransform& map) {
 
 // Returns a value's fractional index among rising points, clamped to the first and the last.
 double position_among(std::span<const double> points, double value) {
-  const size_t above = std::ranges::upper_bound(points, value) - points.begin();
+  // Unlike upper_bound, this search has no branch that a processor would mispredict.
+  size_t above = 0;
+  for (size_t left = points.size(); left > 0; left /= 2) {
+    above += points[above + left / 2] <= value ? left - left / 2 : 0;
+  }
   if (above == 0) return 0;
   const auto whole = static_cast<double>(above - 1);
   if (above == points.size()) return whole;

@@ -61,18 +61,20 @@ bool has_infinite(const Column& column) {
 // Holds the columns that the features are fitted on. It copies the table only to change it.
 class FittedColumns {
  public:
-  FittedColumns(const Table& train, const PreprocessingOptions& choice) : train_(train) {
+  FittedColumns(const Table& train, const PreprocessingOptions& choice)
+      : train_(train), has_infinite_(train.columns.size()) {
+    in_parallel(train.columns.size(), train.columns.size() * train.rows() * sizeof(double),
+                [&](size_t i) { has_infinite_[i] = has_infinite(train.columns[i]) ? 1 : 0; });
     for (size_t i = 0; i < train.columns.size(); ++i) {
       const Column& column = train.columns[i];
-      has_infinite_.push_back(has_infinite(column));
-      if (has_infinite_.back()) make_finite(changed().columns[i]);
+      if (was_infinite(i)) make_finite(changed().columns[i]);
       if (column.is_date && choice.dates != DateInputs::kNumber) add_calendar(column);
     }
   }
 
   const Table& table() const { return changed_ ? *changed_ : train_; }
   bool is_calendar(size_t i) const { return i >= train_.columns.size(); }
-  bool was_infinite(size_t i) const { return !is_calendar(i) && has_infinite_[i]; }
+  bool was_infinite(size_t i) const { return !is_calendar(i) && has_infinite_[i] != 0; }
 
  private:
   Table& changed() { return changed_ ? *changed_ : changed_.emplace(train_); }
@@ -99,7 +101,7 @@ class FittedColumns {
 
   const Table& train_;
   std::optional<Table> changed_;
-  std::vector<bool> has_infinite_;
+  std::vector<uint8_t> has_infinite_;  // Threads could not share a vector<bool>.
 };
 
 // If `binner` is not null, it places the bins.

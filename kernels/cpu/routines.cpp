@@ -1,6 +1,7 @@
 // This file fills the table of routines. It is compiled once for each instruction set.
 #include "kernels/cpu/routines.hpp"
 
+#include "kernels/common/ensemble/selection.hpp"
 #include "kernels/common/mlp/epochs.hpp"
 #include "kernels/common/mlp/initial_weights.hpp"
 #include "kernels/common/mlp/lbfgs.hpp"
@@ -110,6 +111,25 @@ Scores score(const EventView& events, float* outputs, const float* sort_keys, Ra
   return scores;
 }
 
+float ensemble_loss(const SelectionStep& step, int subset, int candidate) {
+  const float* values = row_of(step.values, candidate, step.count);
+  const float* factors = row_of(step.factors, subset, step.count);
+  const float* sums = row_of(step.sums, subset, step.count);
+  // A longer sum in float32 would round away the differences between candidates.
+  constexpr int kBlock = 256;
+  double total = 0;
+  for (int first = 0; first < step.count; first += kBlock) {
+    Floats part{};
+    for (int i = first; i < lesser(first + kBlock, step.count); i += kWidth) {
+      part +=
+          step.weighted_loss<SimdMath>(load_unaligned(values + i), load_unaligned(factors + i),
+                                       load_unaligned(sums + i), load_unaligned(step.targets + i));
+    }
+    total += lane_sum(part)[0];
+  }
+  return static_cast<float>(total);
+}
+
 size_t bnn_floats(const BnnShape& shape, const BnnEvents& events, bool needs_gradient) {
   return BnnPass({&shape, &events}, needs_gradient).scratch_floats();
 }
@@ -123,10 +143,21 @@ void bnn_differentiate(const BnnRange& range, float* out) {
 }  // namespace
 
 const Routines& routines() {
-  static constexpr Routines kRoutines{
-      kWidth,          scratch_floats, initialise, train,       inspect,    prediction_floats,
-      predict,         score,          bnn_floats, bnn_predict, bnn_losses, bnn_differentiate,
-      likelihood_part, gmm_part};
+  static constexpr Routines kRoutines{kWidth,
+                                      scratch_floats,
+                                      initialise,
+                                      train,
+                                      inspect,
+                                      prediction_floats,
+                                      predict,
+                                      score,
+                                      ensemble_loss,
+                                      bnn_floats,
+                                      bnn_predict,
+                                      bnn_losses,
+                                      bnn_differentiate,
+                                      likelihood_part,
+                                      gmm_part};
   return kRoutines;
 }
 

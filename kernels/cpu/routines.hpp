@@ -9,6 +9,7 @@ struct Density;
 struct LikelihoodProblem;
 struct Formula;
 struct GmmJob;
+struct SelectionStep;
 class StopSignal;
 }  // namespace lockstep::kernels
 
@@ -38,6 +39,7 @@ struct Routines {
   // Overwrites the outputs. The scratch holds two entries for each event.
   Scores (*score)(const EventView&, float* outputs, const float* sort_keys, RankedEvent* scratch,
                   const CutSettings&);
+  float (*ensemble_loss)(const SelectionStep&, int subset, int candidate);
 
   // bnn/pass.hpp says what these give.
   size_t (*bnn_floats)(const BnnShape&, const BnnEvents&, bool needs_gradient);

@@ -42,7 +42,7 @@ void check_features(const Table& features, const LoadOptions& options, const War
   bool any_present = false;
   for (const Column& column : features.columns) {
     check_categories(column, options, warn);
-    any_present |= column.count_missing() < column.size();
+    any_present = any_present || column.count_missing() < column.size();
   }
   if (!any_present) refuse("every feature is missing in every training event.");
 }
@@ -87,6 +87,7 @@ void check_sample_sizes(const engine::Events& events, const SplitSpec& spec) {
 }
 
 void check_folds(const engine::Events& events) {
+  if (events.folds.count == 0) return;
   const engine::Sample labels = events.train.without_features();
   const size_t classes = events.target.classes.size();
   for (int fold = 0; fold < events.folds.count; ++fold) {

@@ -31,11 +31,14 @@ Sides assign_at_random(std::span<const uint16_t> strata, const FirstRows& origin
   Sides sides(strata.size(), kTrainingSide);
   int next_fold = 0;
   for (std::vector<size_t>& rows : members) {
-    random.shuffle(rows);
     const auto total = static_cast<double>(rows.size());
+    const auto count_of = [&](double fraction) {
+      return fraction > 0 ? std::max<size_t>(1, std::llround(fraction * total)) : 0;
+    };
+    random.shuffle(rows,
+                   spec.folds > 0 ? rows.size() : count_of(spec.test) + count_of(spec.validation));
     const auto assign = [&](double fraction, size_t held_back, int to) {
-      size_t count = fraction > 0 ? std::max<size_t>(1, std::llround(fraction * total)) : 0;
-      for (; count > 0 && rows.size() > held_back; --count) {
+      for (size_t count = count_of(fraction); count > 0 && rows.size() > held_back; --count) {
         sides[rows.back()] = to;
         rows.pop_back();
       }
@@ -174,6 +177,7 @@ Split split_rows(const SplitKeys& rows, const SplitSpec& spec, uint64_t seed) {
   sides.resize(rows.rows, kTestSide);
   const FirstRows keepers = rows.drops_separated ? keepers_of(rows, spec) : FirstRows();
   Split split;
+  split.train.reserve(std::ranges::count_if(sides, [](int side) { return side >= kTrainingSide; }));
   for (size_t row = 0; row < sides.size(); ++row) {
     const size_t keeper = keepers.empty() ? row : keepers[rows.originals[row]];
     if (sides[row] != sides[keeper]) {
@@ -230,16 +234,25 @@ engine::RowGroups row_groups(const SplitKeys& rows, SplitBy by) {
 
 engine::Events split_events(engine::Target target, engine::Sample all, const Split& split) {
   std::vector<Column> columns = std::exchange(all.features.columns, {});
-  engine::Events events{std::move(target), all.select(split.train), all.select(split.validation),
-                        all.select(split.test)};
-  all = {};
+  engine::Events events{std::move(target)};
   const std::array lists{&split.train, &split.validation, &split.test};
   const std::array samples{&events.train, &events.validation, &events.test};
-  for (Column& column : columns) {
-    in_parallel(samples.size(), column.size() * sizeof(double), [&](size_t part) {
-      samples[part]->features.columns.push_back(column.select(*lists[part]));
-    });
-    column.page_releaser().release_before(column.size());
+  in_parallel(samples.size(), all.size() * sizeof(double),
+              [&](size_t part) { *samples[part] = all.select(*lists[part]); });
+  all = {};
+  for (engine::Sample* sample : samples) sample->features.columns.resize(columns.size());
+  // Each column is freed once it is split, so only a few are in memory twice.
+  constexpr size_t kColumnsAtOnce = 8;
+  const size_t at_once = std::clamp<size_t>(columns.size() / 3, 1, kColumnsAtOnce);
+  for (size_t first = 0; first < columns.size(); first += at_once) {
+    const auto some = std::span(columns).subspan(first, std::min(at_once, columns.size() - first));
+    in_parallel(some.size() * samples.size(), some.size() * some[0].size() * sizeof(double),
+                [&](size_t task) {
+                  const size_t part = task / some.size();
+                  const size_t i = first + task % some.size();
+                  samples[part]->features.columns[i] = columns[i].select(*lists[part]);
+                });
+    for (Column& column : some) column.page_releaser().release_before(column.size());
   }
   return events;
 }

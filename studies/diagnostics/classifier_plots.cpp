@@ -1,5 +1,6 @@
 // This file makes a classifier's plots: ROC curves, scores, cuts, calibration and confusion.
 
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <functional>
 #include <numeric>
 #include <utility>
@@ -39,7 +40,9 @@ std::vector<CutPoint> scan_of(const SampleOutputs& sample, size_t signal) {
     (is_signal ? total.signal : total.background) += weight;
   }
   if (!(std::min(total.signal, total.background) > 0)) return {};
-  std::ranges::sort(events, std::greater{}, &Event::probability);
+  boost::sort::pdqsort_branchless(events.begin(), events.end(), [](const Event& a, const Event& b) {
+    return a.probability > b.probability;
+  });
 
   std::vector<CutPoint> points{{1, {}}};
   CutPoint before = points.back();

@@ -10,7 +10,9 @@
 namespace lockstep::studies {
 namespace {
 
-constexpr size_t kMinSeenEvents = 5000;  // Beyond that, more than the test has add little.
+// Between these, as many training events are scored as the test has.
+constexpr size_t kMinSeenEvents = 5000;
+constexpr size_t kMaxSeenEvents = 200000;
 constexpr size_t kMaxHeldOutEvents = 20000;
 
 // The factors multiply the events' weights. There may be none.
@@ -36,9 +38,10 @@ ModelEvaluator::ModelEvaluator(const Study& study, kernels::Device& device)
                       (!study.data.balance_classes && study.events.train.is_weighted())) {
   const engine::Events& events = study.events;
   const bool plots_all = !study.spec().data.holds_out;
-  seen_ = plots_all ? events.train
-                    : events.training_subsample(
-                          std::max(affordable_events(target_, events.test.size()), kMinSeenEvents));
+  seen_ = plots_all
+              ? events.train
+              : events.training_subsample(std::clamp(affordable_events(target_, events.test.size()),
+                                                     kMinSeenEvents, kMaxSeenEvents));
   if (events.test.size() == 0) {
     held_out_ = HeldOut::of(events, affordable_events(target_, kMaxHeldOutEvents));
   }

@@ -24,13 +24,14 @@ constexpr size_t kWorkPerEvent = 256;      // in bytes of equivalent work
 }  // namespace
 
 EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settings,
-                                 ModelEvaluator& evaluator)
+                                 ModelEvaluator& evaluator, kernels::Device& device)
     : study_(study),
       target_(study.events.target),
       settings_(settings),
       evaluator_(evaluator),
+      device_(device),
       selection_events_(HeldOutEvents::of(study.events)) {
-  if (settings.by_ensemble) pool_.emplace(study, selection_events_, settings.finalists);
+  if (settings.by_ensemble) pool_.emplace(study, selection_events_, settings.finalists, device);
   engine::Events few = study.events.thinned(affordable_events(target_, kMaxBaselineEvents));
   const double seconds =
       kBaselineFraction * (study.budget.seconds.value_or(0) + settings.seconds.value_or(HUGE_VAL));
@@ -41,8 +42,8 @@ EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settin
 }
 
 // A user's own metric is called only on the user's thread.
-void EnsembleBuilder::begin_search(const kernels::Device& device) {
-  if (device.is_gpu() && !study_.own_metric) side_work_ = std::launch::async;
+void EnsembleBuilder::begin_search() {
+  if (device_.is_gpu() && !study_.own_metric) side_work_ = std::launch::async;
   scored_baseline_ = std::async(side_work_, [this] { return score_baseline(); });
 }
 
@@ -222,7 +223,7 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
     weights[single] = 1;
     return weights;
   }
-  const EnsembleSelector selector(target_, selection_events_.labels());
+  const EnsembleSelector selector(target_, selection_events_.labels(), device_);
   std::vector<HeldOutValues> candidates(finalists.size());
   in_parallel(
       finalists.size(), finalists.size() * held_out_.size() * held_out_[0].size() * kWorkPerEvent,
@@ -235,7 +236,8 @@ std::vector<double> EnsembleBuilder::choose_weights(std::span<const Finalist> fi
         }
         candidates[i] = selector.values_of(out_of_fold);
       });
-  return selector.weights(candidates, max_members);
+  return selector.weights(std::vector<std::span<const float>>(candidates.begin(), candidates.end()),
+                          max_members);
 }
 
 // The linear baseline is the last finalist. It stands alone if the objective says that it is better

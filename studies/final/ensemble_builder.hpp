@@ -14,16 +14,17 @@ namespace lockstep::studies {
 
 class EnsembleBuilder {
  public:
-  // It copies the events that it needs before the trainer takes them. `study` and `evaluator` must
-  // outlive it.
-  EnsembleBuilder(const Study& study, const FinalSettings& settings, ModelEvaluator& evaluator);
+  // It copies the events that it needs before the trainer takes them. `study`, `evaluator` and
+  // `device` must outlive it.
+  EnsembleBuilder(const Study& study, const FinalSettings& settings, ModelEvaluator& evaluator,
+                  kernels::Device& device);
 
   // Returns null if the finalists are the best trials.
   EnsemblePool* pool() { return pool_ ? &*pool_ : nullptr; }
 
   // Call this once the trainer exists. The host's idle threads then score the baseline while a GPU
   // searches.
-  void begin_search(const kernels::Device& device);
+  void begin_search();
 
   // Stores the ensemble, unless one with these trials and settings is stored. Returns the number of
   // that result, or nothing after an interrupt.
@@ -61,6 +62,7 @@ class EnsembleBuilder {
   FinalSettings settings_;
   bool has_choice_ = settings_.finalists > 1 || settings_.seeds > 1;
   ModelEvaluator& evaluator_;
+  kernels::Device& device_;
   HeldOutEvents selection_events_;
   std::span<const engine::Sample> held_out_ = selection_events_.folds;
   std::optional<EnsemblePool> pool_;

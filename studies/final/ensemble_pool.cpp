@@ -5,11 +5,12 @@
 
 namespace lockstep::studies {
 
-EnsemblePool::EnsemblePool(const Study& study, const HeldOutEvents& held_out, size_t capacity)
+EnsemblePool::EnsemblePool(const Study& study, const HeldOutEvents& held_out, size_t capacity,
+                           kernels::Device& device)
     : held_out_(held_out),
       first_fold_(held_out.folds.size() - study.scored_folds),
       capacity_(capacity),
-      selector_(study.events.target, held_out.labels(first_fold_)) {}
+      selector_(study.events.target, held_out.labels(first_fold_), device) {}
 
 void EnsemblePool::restore(const results::StudyReader& reader,
                            std::span<const results::Trial> trials) {
@@ -28,10 +29,12 @@ void EnsemblePool::restore(const results::StudyReader& reader,
 
 void EnsemblePool::add(int64_t trial, std::span<const float> held_out) {
   HeldOutValues& values = members_.emplace_back(Member{trial}).values;
+  const size_t width = selector_.values_per_event();
   for (size_t fold = first_fold_; fold < held_out_.folds.size(); ++fold) {
-    const size_t width = selector_.values_per_event();
+    size_t next = values.size();
+    values.resize(next + held_out_.rows[fold].size() * width);
     for (const size_t row : held_out_.rows[fold]) {
-      std::ranges::copy(held_out.subspan(row * width, width), std::back_inserter(values));
+      for (size_t k = 0; k < width; ++k) values[next++] = held_out[row * width + k];
     }
     held_out = held_out.subspan(held_out_.sizes[fold] * width);
   }
@@ -47,9 +50,9 @@ void EnsemblePool::trim() {
 
 std::vector<int64_t> EnsemblePool::choose() const {
   if (members_.empty()) return {};
-  std::vector<HeldOutValues> values;
+  std::vector<std::span<const float>> values;
   values.reserve(members_.size());
-  for (const Member& member : members_) values.push_back(member.values);
+  for (const Member& member : members_) values.emplace_back(member.values);
   const std::vector<size_t> order = heaviest_first(selector_.weights(values, capacity_));
   std::vector<int64_t> trials;
   trials.reserve(order.size());

@@ -19,8 +19,9 @@ class EnsemblePool {
     std::shared_ptr<const engine::Model> model;  // It is null until the search supplies it.
   };
 
-  // `held_out` must outlive it.
-  EnsemblePool(const Study& study, const HeldOutEvents& held_out, size_t capacity);
+  // `held_out` and the device must outlive it.
+  EnsemblePool(const Study& study, const HeldOutEvents& held_out, size_t capacity,
+               kernels::Device& device);
 
   // Takes in each of these trials whose model is stored.
   void restore(const results::StudyReader& reader, std::span<const results::Trial> trials);

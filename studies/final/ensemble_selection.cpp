@@ -1,10 +1,10 @@
 #include "studies/final/ensemble_selection.hpp"
 
-#include <Eigen/Core>
 #include <cfloat>
 #include <numeric>
 
 #include "base/system/parallel.hpp"
+#include "kernels/common/ensemble/kernels.hpp"
 #include "kernels/common/random/random_sequence.hpp"
 
 namespace lockstep::studies {
@@ -12,7 +12,6 @@ namespace {
 
 constexpr size_t kHalves = 8;
 constexpr size_t kSteps = 10;
-constexpr size_t kWorkPerValue = 64;  // in bytes of equivalent work
 
 void keep_heaviest(std::vector<double>& weights, size_t max_members) {
   const std::vector<size_t> order = heaviest_first(weights);
@@ -21,18 +20,31 @@ void keep_heaviest(std::vector<double>& weights, size_t max_members) {
   for (double& weight : weights) weight /= total;
 }
 
-// Returns the weighted sum of kernels::Regression::loss, up to a factor and the terms that no
-// prediction changes.
-float regression_loss(const engine::RegressionGoal& goal, const Eigen::ArrayXf& factors,
-                      const Eigen::ArrayXf& targets, const Eigen::ArrayXf& errors) {
-  using enum kernels::LossKind;
-  const auto predictions = (targets + errors).max(1e-15F);
-  if (goal.loss == kPoisson) return (factors * (predictions - targets * predictions.log())).sum();
-  if (goal.loss == kTweedie) return (factors * (predictions + targets) * predictions.rsqrt()).sum();
-  if (goal.loss == kSquaredError) return (factors * errors.square()).sum();
-  const auto level = static_cast<float>(goal.loss == kQuantile ? goal.quantile.value_or(0.5) : 0.5);
-  return (factors * (errors.max(0.0F) - level * errors)).sum();
-}
+// This is the selection on one half of the events.
+struct GreedySelection {
+  std::vector<double> picks;  // Each candidate has joined so often.
+  std::vector<double> best;   // These are the weights after the best step so far.
+  float best_loss = INFINITY;
+  size_t steps = 0;
+
+  // Takes the loss with each candidate added, and returns the one that joins.
+  size_t step(std::span<float> losses, size_t max_members) {
+    const bool is_full = picks.size() - std::ranges::count(picks, 0) == max_members;
+    for (size_t i = 0; i < losses.size(); ++i) {
+      // fmin replaces NaN too.
+      losses[i] = is_full && picks[i] == 0 ? INFINITY : std::fmin(losses[i], FLT_MAX);
+    }
+    const size_t pick = std::ranges::min_element(losses) - losses.begin();
+    ++picks[pick];
+    ++steps;
+    if (losses[pick] < best_loss) {
+      best_loss = losses[pick];
+      best = picks;
+      for (double& weight : best) weight /= static_cast<double>(steps);
+    }
+    return pick;
+  }
+};
 
 }  // namespace
 
@@ -56,95 +68,82 @@ std::vector<size_t> heaviest_first(std::span<const double> weights) {
   return order;
 }
 
-EnsembleSelector::EnsembleSelector(const engine::Target& target, engine::Sample labels)
+EnsembleSelector::EnsembleSelector(const engine::Target& target, engine::Sample labels,
+                                   kernels::Device& device)
     : labels_(std::move(labels)),
       target_(target),
-      is_regression_(target.task == engine::Task::kRegression) {
-  const std::vector<engine::Scaling> scalings =
-      engine::Encoding::fit_targets(target, labels_).output_scalings();
+      device_(device),
+      stride_(kernels::round_up<size_t>(labels_.targets.size(), kernels::kPadding)),
+      factors_(kHalves * stride_),
+      scales_(values_per_event(), 1),
+      targets_(stride_) {
+  const size_t width = values_per_event();
+  if (target.task == engine::Task::kRegression) {
+    const std::vector<engine::Scaling> scalings =
+        engine::Encoding::fit_targets(target, labels_).output_scalings();
+    for (size_t k = 0; k < width; ++k) scales_[k] = static_cast<float>(1 / scalings[k].unit);
+    const bool reads_targets = target.regression.loss >= kernels::LossKind::kPoisson;
+    for (size_t k = 0; reads_targets && k < width; ++k) {
+      for (size_t i = k; i < labels_.targets.size(); i += width) {
+        targets_[i] = static_cast<float>(scalings[k].apply(labels_.targets[i]));
+      }
+    }
+  }
   double largest = std::numeric_limits<double>::min();
   for (const double weight : labels_.weights) largest = std::max(largest, std::abs(weight));
-  for (size_t i = 0; i < labels_.targets.size(); ++i) {
-    factors_.push_back(static_cast<float>(labels_.weights[i / values_per_event()] / largest));
-    if (is_regression_) {
-      scales_.push_back(static_cast<float>(1 / scalings[i % scalings.size()].unit));
-      scaled_targets_.push_back(
-          static_cast<float>(scalings[i % scalings.size()].apply(labels_.targets[i])));
-    }
-  }
-}
-
-std::vector<double> EnsembleSelector::select_on(std::span<const size_t> events,
-                                                std::span<const HeldOutValues> candidates,
-                                                size_t max_members) const {
-  constexpr float kMinProbability = 1e-15F;
-  const size_t width = values_per_event();
-  const auto gather = [&](const std::vector<float>& all) {
-    Eigen::ArrayXf own(events.size() * width);
-    for (Eigen::Index next = 0; const size_t event : events) {
-      for (size_t k = 0; k < width; ++k) own[next++] = all[event * width + k];
-    }
-    return own;
-  };
-  const Eigen::ArrayXf factors = gather(factors_);
-  const Eigen::ArrayXf scales = is_regression_ ? gather(scales_) : Eigen::ArrayXf();
-  const Eigen::ArrayXf targets = is_regression_ ? gather(scaled_targets_) : Eigen::ArrayXf();
-  std::vector<Eigen::ArrayXf> values;
-  for (const HeldOutValues& candidate : candidates) {
-    Eigen::ArrayXf& own = values.emplace_back(gather(candidate));
-    if (is_regression_) own *= scales;
-  }
-
-  const auto loss_of = [&](const auto& mean) {
-    const float loss = is_regression_ ? regression_loss(target_.regression, factors, targets, mean)
-                                      : -(factors * mean.max(kMinProbability).log()).sum();
-    return std::fmin(loss, FLT_MAX);  // This replaces NaN too.
-  };
-  Eigen::ArrayXf sum = Eigen::ArrayXf::Zero(factors.size());
-  std::vector<double> picks(candidates.size());
-  std::vector<double> best;
-  float best_loss = INFINITY;
-  size_t members = 0;
-  for (size_t step = 1; step <= kSteps; ++step) {
-    std::vector<float> losses(values.size(), INFINITY);
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (members == max_members && picks[i] == 0) continue;
-      losses[i] = loss_of((sum + values[i]) * (1 / static_cast<float>(step)));
-    }
-    const auto lowest = std::ranges::min_element(losses);
-    const size_t pick = lowest - losses.begin();
-    if (picks[pick]++ == 0) ++members;
-    sum += values[pick];
-    if (*lowest >= best_loss) continue;
-    best_loss = *lowest;
-    best = picks;
-    for (double& weight : best) weight /= static_cast<double>(step);
-  }
-  return best;
-}
-
-std::vector<double> EnsembleSelector::weights(std::span<const HeldOutValues> candidates,
-                                              size_t max_members) const {
   // Each two halves are the ends of one shuffle, so all events count equally.
   kernels::RandomSequence random(0, kernels::Stream::kBagging);
   std::vector<size_t> order(labels_.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto size = (std::ssize(order) + 1) / 2;
-  std::vector<std::vector<size_t>> halves;
-  while (halves.size() < kHalves) {
-    random.shuffle(order);
-    halves.emplace_back(order.begin(), order.begin() + size);
-    halves.emplace_back(order.end() - size, order.end());
+  const size_t size = (order.size() + 1) / 2;
+  for (size_t half = 0; half < kHalves; ++half) {
+    if (half % 2 == 0) random.shuffle(order);
+    for (const size_t event : std::span(order).subspan(half % 2 * (order.size() - size), size)) {
+      std::fill_n(&factors_[half * stride_ + event * width], width,
+                  static_cast<float>(labels_.weights[event] / largest));
+    }
   }
-  std::vector<std::vector<double>> found(kHalves);
-  in_parallel(kHalves, kHalves * candidates.size() * factors_.size() * kWorkPerValue,
-              [&](size_t i) {
-                std::ranges::sort(halves[i]);
-                found[i] = select_on(halves[i], candidates, max_members);
-              });
-  std::vector<double> weights(candidates.size());
-  for (const std::vector<double>& of_half : found) {
-    for (size_t i = 0; i < weights.size(); ++i) weights[i] += of_half[i];
+}
+
+std::vector<double> EnsembleSelector::weights(std::span<const std::span<const float>> candidates,
+                                              size_t max_members) const {
+  const size_t count = candidates.size();
+  const bool is_regression = target_.task == engine::Task::kRegression;
+  std::vector<float> values(count * stride_);
+  in_parallel(count, values.size() * sizeof(float), [&](size_t i) {
+    for (size_t first = 0; first < candidates[i].size(); first += scales_.size()) {
+      for (size_t k = 0; k < scales_.size(); ++k) {
+        const float value = candidates[i][first + k];
+        const float worst = is_regression ? INFINITY : 0;
+        values[i * stride_ + first + k] = std::isnan(value) ? worst : value * scales_[k];
+      }
+    }
+  });
+  std::vector<float> sums(factors_.size());
+  const engine::RegressionGoal& goal = target_.regression;
+  const auto selection = kernels::make_selection_kernels(
+      device_, kernels::SelectionStep{
+                   .values = values.data(),
+                   .factors = factors_.data(),
+                   .sums = sums.data(),
+                   .targets = targets_.data(),
+                   .candidates = static_cast<int>(count),
+                   .subsets = kHalves,
+                   .count = static_cast<int>(stride_),
+                   .kind = is_regression ? goal.loss : kernels::LossKind::kCrossEntropy,
+                   .regression = {.quantile = static_cast<float>(goal.quantile.value_or(0.5))}});
+  std::vector halves(kHalves, GreedySelection{std::vector<double>(count)});
+  for (size_t step = 1; step <= kSteps; ++step) {
+    std::vector<float> losses = selection->losses(1 / static_cast<float>(step));
+    for (size_t half = 0; half < kHalves; ++half) {
+      const size_t pick =
+          halves[half].step(std::span(losses).subspan(half * count, count), max_members);
+      for (size_t i = 0; i < stride_; ++i) sums[half * stride_ + i] += values[pick * stride_ + i];
+    }
+  }
+  std::vector<double> weights(count);
+  for (const GreedySelection& half : halves) {
+    for (size_t i = 0; i < count; ++i) weights[i] += half.best[i];
   }
   keep_heaviest(weights, max_members);
   return weights;

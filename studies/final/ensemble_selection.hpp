@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/evaluation/predictions.hpp"
+#include "kernels/common/device.hpp"
 
 namespace lockstep::studies {
 
@@ -15,8 +16,8 @@ std::vector<size_t> heaviest_first(std::span<const double> weights);
 
 class EnsembleSelector {
  public:
-  // It reads the sample's targets and weights.
-  EnsembleSelector(const engine::Target& target, engine::Sample labels);
+  // It reads the sample's targets and weights. The device must outlive it.
+  EnsembleSelector(const engine::Target& target, engine::Sample labels, kernels::Device& device);
 
   size_t values_per_event() const { return labels_.targets.size() / labels_.size(); }
   HeldOutValues values_of(const engine::Predictions& predictions) const {
@@ -28,18 +29,17 @@ class EnsembleSelector {
   // Each step adds the candidate that most lowers the loss of the mean prediction: log loss, or a
   // regression's own loss. A rank or a cut would be a noisier guide. One such
   // selection would follow the events' luck, so the weights are a mean over random halves of them.
-  std::vector<double> weights(std::span<const HeldOutValues> candidates, size_t max_members) const;
+  std::vector<double> weights(std::span<const std::span<const float>> candidates,
+                              size_t max_members) const;
 
  private:
-  std::vector<double> select_on(std::span<const size_t> events,
-                                std::span<const HeldOutValues> candidates,
-                                size_t max_members) const;
-
   engine::Sample labels_;
   engine::Target target_;
-  bool is_regression_;
-  // Each value's loss is multiplied by its factor. An error is first multiplied by its scale.
-  std::vector<float> factors_, scales_, scaled_targets_;
+  kernels::Device& device_;
+  size_t stride_;  // This counts a candidate's values, with their padding.
+  // kernels::SelectionStep explains the factors and the targets. Each target has a scale, which
+  // multiplies its errors.
+  std::vector<float> factors_, scales_, targets_;
 };
 
 }  // namespace lockstep::studies

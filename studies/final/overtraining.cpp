@@ -1,5 +1,9 @@
 #include "studies/final/overtraining.hpp"
 
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
+#include "base/system/parallel.hpp"
+
 namespace lockstep::studies {
 namespace {
 
@@ -48,7 +52,9 @@ std::optional<results::OvertrainingCheck> kolmogorov_smirnov(std::vector<Weighte
   const double count_b = normalise(b, -1);
   if (count_a == 0 || count_b == 0) return std::nullopt;
   a.insert(a.end(), b.begin(), b.end());
-  std::ranges::sort(a, {}, &WeightedValue::value);
+  boost::sort::pdqsort_branchless(
+      a.begin(), a.end(),
+      [](const WeightedValue& x, const WeightedValue& y) { return x.value < y.value; });
   double gap = 0;
   double widest = 0;
   for (size_t i = 0; i + 1 < a.size(); ++i) {
@@ -65,10 +71,15 @@ std::vector<results::OvertrainingCheck> check_overtraining(const engine::Target&
                                                            const engine::Sample& test,
                                                            const engine::Predictions& on_test) {
   const Names& outputs = target.task == engine::Task::kRegression ? target.columns : target.classes;
+  constexpr size_t kSortingWork = 256;  // in bytes of equivalent work
+  std::vector<std::optional<results::OvertrainingCheck>> found(outputs.size());
+  in_parallel(outputs.size(), (train.size() + test.size()) * kSortingWork, [&](size_t k) {
+    found[k] = kolmogorov_smirnov(output_of(target, train, on_train, k),
+                                  output_of(target, test, on_test, k));
+  });
   std::vector<results::OvertrainingCheck> checks;
   for (size_t k = 0; k < outputs.size(); ++k) {
-    const std::optional<results::OvertrainingCheck> check = kolmogorov_smirnov(
-        output_of(target, train, on_train, k), output_of(target, test, on_test, k));
+    const std::optional<results::OvertrainingCheck>& check = found[k];
     if (check) checks.push_back({outputs[k], check->distance, check->p_value});
   }
   return checks;

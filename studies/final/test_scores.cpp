@@ -1,5 +1,7 @@
 #include "studies/final/test_scores.hpp"
 
+#include <future>
+
 #include "engine/evaluation/linear_baseline.hpp"
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/models/ensemble.hpp"
@@ -56,8 +58,12 @@ std::optional<results::Interval> test_interval(const Study& study,
 
 void score_test_events(const Study& study, const engine::Predictions& predictions,
                        const engine::Decision& decision, results::ModelScores& scores) {
-  scores.test = test_metrics(study, predictions, decision, scores.validation);
+  // A user's own metric is called only on the user's thread.
+  auto metrics = std::async(study.own_metric ? std::launch::deferred : std::launch::async, [&] {
+    return test_metrics(study, predictions, decision, scores.validation);
+  });
   scores.interval = test_interval(study, predictions, decision, scores.validation);
+  scores.test = metrics.get();
 }
 
 Baseline::Baseline(const engine::Events& events, bool refits, double seconds) {

@@ -89,10 +89,11 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
   const Stopwatch clock = hooks.clock.value_or(Stopwatch());
-  const results::StudyRecord record = record_of(study);
+  auto recording = std::async(std::launch::async, [&] { return record_of(study); });
   ModelEvaluator evaluator(study, device);
   std::optional<EnsembleBuilder> builder;
-  if (study.final) builder.emplace(study, *study.final, evaluator);
+  if (study.final) builder.emplace(study, *study.final, evaluator, device);
+  const results::StudyRecord record = recording.get();
   std::unique_ptr<engine::Trainer> trainer =
       hooks.workers == nullptr ? make_trainer(study, device, study.trainer_options(hooks.warn))
                                : distributed::make_distributed_trainer(*hooks.workers, study,
@@ -116,7 +117,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
         &checkpoints.emplace(results::CheckpointStore(database, reader.id()), study, record);
   }
 
-  if (builder) builder->begin_search(device);
+  if (builder) builder->begin_search();
   auto search = std::make_unique<SearchLoop>(context, reader, writer);
   search::StopReason stop_reason = search->run();
   const RunProgress progress = search->progress();
@@ -156,8 +157,9 @@ std::unique_ptr<engine::Trainer> make_trainer(Study& study, kernels::Device& dev
   engine::Events& events = study.events;
   if (options.reports_predictions) study.validation_labels = events.validation_labels();
   if (!events.target.independent_of.empty() && (events.folds.count > 0 || study.refits())) {
-    constexpr size_t kMaxEvents = 50000;
-    study.background = events.background_subsample(affordable_events(events.target, kMaxEvents));
+    constexpr size_t kMaxBackground = 50000;
+    study.background =
+        events.background_subsample(affordable_events(events.target, kMaxBackground));
   }
   try {
     return study.family->make_trainer({.target = events.target,

@@ -16,9 +16,10 @@ constexpr double kFirstTrialOverrun = 1.1;
 constexpr double kFirstTrialFinalFraction = 0.35;
 constexpr double kMinFirstTrialSeconds = 1;
 
-// Most trials leave the pool again soon. Where storing them takes cores from the training, it is
-// done only so often, and a crash loses the models that have joined since.
-constexpr double kPoolStoreSeconds = 30;
+// Most trials leave the pool again soon, so it is stored only so often, and a crash loses the
+// models that have joined since. On a CPU, storing them takes cores from the training.
+constexpr double kPoolStoreSecondsOnCpu = 30;
+constexpr double kPoolStoreSecondsOnGpu = 3;
 
 bool is_cut_short(const results::Trial& trial) {
   return find_named(trial.metrics, results::kCutShort) != nullptr;
@@ -247,7 +248,10 @@ bool SearchLoop::train_wave(std::span<const results::Trial>& waiting) {
     std::ranges::copy(update_pool(wave, trials), std::back_inserter(kept));
   }
   if (!finished.empty() || !progress_.restarted) commit(std::move(finished), std::move(kept));
-  if (context_.device.is_gpu() || pool_clock_.seconds() > kPoolStoreSeconds) store_pool();
+  if (pool_clock_.seconds() >
+      (context_.device.is_gpu() ? kPoolStoreSecondsOnGpu : kPoolStoreSecondsOnCpu)) {
+    store_pool();
+  }
   wave_sizer_.record(wave.trials(), wave_clock.seconds());
   return indices.size() == wave.trials();
 }

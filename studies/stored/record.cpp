@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/system/parallel.hpp"
 #include "studies/config/objective_section.hpp"
 #include "studies/config/search_section.hpp"
 
@@ -165,16 +166,25 @@ Json final_fit_json(const Study& study) {
 
 Json events_json(const Study& study) {
   const engine::Events& events = study.events;
-  Json json{{"hash", events.hash()},
+  const std::vector<Column>& columns = events.train.features.columns;
+  std::string hash;
+  std::vector<Json> features(columns.size());
+  in_parallel(1 + columns.size(), columns.size() * events.train.size() * sizeof(double),
+              [&](size_t i) {
+                if (i == 0) {
+                  hash = events.hash();
+                } else {
+                  features[i - 1] = feature_json(columns[i - 1], study.file.types);
+                }
+              });
+  Json json{{"hash", hash},
             {"file_columns", study.file.columns},
             {"train", sample_json(events.train, events.target)},
             {"validation", sample_json(events.validation, events.target)},
             {"test", sample_json(events.test, events.target)},
             {"warnings", study.warnings}};
   if (study.file.has_decimal_comma) json["has_decimal_comma"] = true;
-  for (const Column& column : events.train.features.columns) {
-    json["training_features"].push_back(feature_json(column, study.file.types));
-  }
+  if (!features.empty()) json["training_features"] = std::move(features);
   return json;
 }
 

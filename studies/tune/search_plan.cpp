@@ -85,7 +85,12 @@ void plan_growing_search(const Study& study, int64_t slots, const SearchRequest&
                    {"ensemble", kFinalists * events.fold_count()}};
   // The rest of the time goes to predicting, which takes longer on few threads or many events.
   double fraction = slots < kManySlots ? 0.84 : 0.9;
-  if (events.folds.count == 0) fraction = 0.75;
+  if (events.folds.count == 0) {
+    constexpr double kSecondsPerTestEvent = 1.5e-6;  // This holds beside a GPU.
+    const double testing = kSecondsPerTestEvent * static_cast<double>(events.test.size()) /
+                           request.seconds.value_or(kDefaultSeconds);
+    fraction = slots < kManySlots ? 0.75 : std::max(fraction - testing, 0.75);
+  }
   if (study.data.split.by == SplitBy::kTime) fraction = 0.6;
   share_time(request, fraction, keys);
 }

@@ -89,6 +89,10 @@ cudaError_t cudaMemset(void* data, int value, size_t bytes) {
   return cudaSuccess;
 }
 
+cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t /*stream*/) {
+  return cudaMemset(data, value, bytes);
+}
+
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/) {
   std::memcpy(to, from, bytes);
   return cudaSuccess;

@@ -160,7 +160,8 @@ TEST(PlanLaunches, LayerwiseNetworksShareTheBlocksByTheirWork) {
   const Network tiny{{5, 8, 1}, 64};
   EXPECT_EQ(blocks_of_each({5, wide}, 260), std::vector(5, 52));
   EXPECT_EQ(blocks_of_each({300, {{35, 600, 600, 1}}}, 264), std::vector(300, 1));
-  // Fused networks take turns in groups, unless the second turn would be mostly empty.
+  // Large steps take turns in groups, unless the second turn would be mostly empty.
+  EXPECT_EQ(blocks_of_each({64, {{35, 1024, 1024, 1}, 1024}}, 132), std::vector(64, 8));
   EXPECT_EQ(blocks_of_each({300, wide}, 132), std::vector(300, 8));
   EXPECT_EQ(blocks_of_each({22, wide}, 132), std::vector(22, 6));
   // A network gets no more blocks than it has tiles.
@@ -171,13 +172,32 @@ TEST(PlanLaunches, LayerwiseNetworksShareTheBlocksByTheirWork) {
   EXPECT_GT(blocks_of_each(crowd, 8).back(), 3);
 }
 
+TEST(PlanLaunches, FewNetworksShareTheirLongBatchesAmongIdleMultiprocessors) {
+  const auto blocks_of = [](const Network& network, size_t concurrent) {
+    cudaDeviceProp gpu = network.gpu();
+    gpu.multiProcessorCount = 132;
+    const LaunchPlan plan =
+        plan_launches(std::array{network.job()}, network.problem(), gpu, concurrent);
+    EXPECT_EQ(plan.launches.at(0).grid.blocks, plan.launches.at(0).blocks_per_job);
+    return plan.launches.at(0).blocks_per_job;
+  };
+  EXPECT_EQ(blocks_of({{35, 128, 128, 1}, 1024}, 5), 16);
+  EXPECT_EQ(blocks_of({{35, 128, 128, 1}, 1024}, 20), 6);
+  EXPECT_EQ(blocks_of({{35, 128, 128, 1}, 1024}, 67), 1);
+  EXPECT_EQ(blocks_of({{35, 32, 32, 1}, 1024}, 64), 4);
+  EXPECT_EQ(blocks_of({{35, 32, 32, 1}, 8192}, 1), 16);
+  EXPECT_EQ(blocks_of({{35, 128, 128, 1}, 256}, 5), 4);
+  EXPECT_EQ(blocks_of({{35, 128, 128, 1}, 256}, 64), 1);
+  EXPECT_EQ(blocks_of({{35, 128, 128, 1}, 128}, 1), 1);
+}
+
 TEST(PlanLaunches, LongBlocksOfAnyKindStartFirst) {
   const Network wide{{35, 128, 128, 1}};
   std::array jobs{wide.job(), Network{{35, 20, 1}}.job(), wide.job()};
   jobs[0].until_epoch = 1;
   jobs[1].until_epoch = 1000;
   jobs[2].until_epoch = 100;
-  const LaunchPlan plan = plan_launches(jobs, wide.problem(), wide.gpu());
+  const LaunchPlan plan = plan_launches(jobs, wide.problem(), wide.gpu(), jobs.size());
   ASSERT_EQ(plan.launches.size(), 3);
   EXPECT_EQ(plan.jobs[0].until_epoch, 1000);
   EXPECT_EQ(plan.jobs[1].until_epoch, 100);
@@ -191,7 +211,7 @@ TEST(PlanLaunches, EveryBlockFitsItsGpuAndKeepsMixedPrecision) {
         const Network network{
             {100, width, width, 20}, batch_size, UpdateRule::kAdam, true, shared_kib};
         const LaunchPlan plan =
-            plan_launches(std::array{network.job()}, network.problem(), network.gpu());
+            plan_launches(std::array{network.job()}, network.problem(), network.gpu(), 1);
         EXPECT_NE(network.name(), "float32") << width;
         if (plan.launches.empty()) continue;
         EXPECT_LE(plan.launches.at(0).grid.shared_bytes + kStaticSharedBytes,

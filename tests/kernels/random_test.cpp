@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/common/mlp/dropout.hpp"
+#include "kernels/common/random/random_sequence.hpp"
 #include "kernels/common/random/shuffle.hpp"
 
 namespace lockstep::kernels {
@@ -18,6 +19,20 @@ TEST(Philox, MatchesThePublishedVectors) {
   EXPECT_THAT(
       philox({{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}}, {0xa4093822, 0x299f31d0}).word,
       ElementsAre(0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1));
+}
+
+TEST(RandomSequences, AShuffleOfTheLastItemsLeavesThemAndLaterNumbersAsAWholeOneDoes) {
+  for (const int wanted : {0, 7, 49, 60}) {
+    std::vector<int> whole(50);
+    std::iota(whole.begin(), whole.end(), 0);
+    std::vector<int> part = whole;
+    RandomSequence first(1, Stream::kSplit);
+    RandomSequence second = first;
+    first.shuffle(whole);
+    second.shuffle(part, wanted);
+    EXPECT_TRUE(std::equal(whole.rbegin(), whole.rbegin() + std::min(wanted, 50), part.rbegin()));
+    EXPECT_EQ(first.uniform(), second.uniform()) << wanted;
+  }
 }
 
 std::vector<int> order(int epoch, int count) {

@@ -1,6 +1,7 @@
 // These tests check which device `--device auto` picks for a study.
 #include "studies/start.hpp"
 
+#include "tests/support/samples.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace lockstep::test {
@@ -71,6 +72,24 @@ TEST_F(Forecast, TuneExpectsLessOfAGpuWithoutTensorCoresOrWithSlowerMemory) {
   };
   EXPECT_GT(seconds_on(false, 1e12), 1.5 * seconds_on(true, 1e12));
   EXPECT_DOUBLE_EQ(seconds_on(true, 0.25e12), 4 * seconds_on(true, 1e12));
+}
+
+TEST_F(Forecast, TheEventsAndTheDeviceFixABayesianNetworksWidth) {
+  const auto networks_of = [&](size_t events, bool has_tensor_cores) {
+    const engine::Events made = make_events({.train = events});
+    const kernels::DeviceProperties gpu{.is_gpu = true, .has_tensor_cores = has_tensor_cores};
+    const auto family = engine::create_family("bnn", nullptr);
+    return dump(dynamic_cast<const engine::Tunable&>(*family)
+                    .tune_space(made, {.settings = search::Config(),
+                                       .given = Json::object(),
+                                       .device = gpu,
+                                       .has_budget = true})
+                    .keys.at("space")
+                    .at("hidden"));
+  };
+  EXPECT_EQ(networks_of(4000, true), "[[32,32,32],[32,32]]");
+  EXPECT_EQ(networks_of(4000, false), "[[16,16,16],[16,16]]");
+  EXPECT_EQ(networks_of(2000, true), "[[16,16,16],[16,16]]");
 }
 
 TEST_F(Forecast, MixedPrecisionNeedsTheGpu) {

@@ -103,7 +103,7 @@ void add_inputs(const Events& events, const SearchShape& shape, Json& space) {
 
 // The trials take turns at three encodings, first with what is usually best besides. Statistics
 // without bins would add only near ties, which the seed would then decide.
-Json presets_of(const Json& space, const Json& given) {
+Json presets_of(const Json& space, const Json& given, int width) {
   constexpr int kTurns = 3;
   Json wanted = Json::array();
   for (int turn = 0; turn < kTurns; ++turn) {
@@ -111,7 +111,7 @@ Json presets_of(const Json& space, const Json& given) {
       Json& preset =
           wanted.emplace_back(Json{{"embedding_bins", bins}, {"target_statistics", statistics}});
       if (turn > 0) continue;
-      preset["hidden"] = search::Layers(3, kTypicalWidth);
+      preset["hidden"] = search::Layers(3, width);
       if (space.value("noise_shape", Json()).is_array()) preset["noise_shape"] = "student_t";
     }
   }
@@ -140,15 +140,14 @@ int64_t final_chains(const SearchShape& shape, double seconds) {
   return chains < shape.slots ? chains : chains / shape.slots * shape.slots;
 }
 
-// A wide network can win a short trial by chance, and then predict worse: its final chains are too
-// short on a CPU, and too free where it has more weights than there are events.
-Json networks_for(const Events& events, const SearchShape& shape, bool on_gpu) {
-  constexpr int kWidth = 2 * kTypicalWidth;
-  Json networks{search::Layers(2, kTypicalWidth), search::Layers(3, kTypicalWidth)};
-  if (on_gpu && events.train.size() >= kWidth * (shape.inputs + size_t{2} * kWidth)) {
-    networks.push_back(search::Layers(3, kWidth));
-  }
-  return networks;
+// Short trials cannot tell which width will predict better, and the seed would then decide. The
+// wide network's final chains are too short without tensor cores, and too free where it has more
+// weights than there are events.
+int width_for(const Events& events, const SearchShape& shape,
+              const kernels::DeviceProperties& device) {
+  constexpr int kWide = 2 * kTypicalWidth;
+  const bool has_enough = events.train.size() >= kWide * (shape.inputs + size_t{2} * kWide);
+  return device.has_tensor_cores && has_enough ? kWide : kTypicalWidth;
 }
 
 double to_milliseconds(double seconds) { return std::max(std::round(seconds * 1000), 1.0) / 1000; }
@@ -200,7 +199,10 @@ Json search_keys(const Events& events, const TuneOptions& options) {
   const SearchShape shape = search_shape_of(events, options.device);
   Json keys = lone_trial_keys(events, options);
   Json& space = keys["space"];
-  space["hidden"] = networks_for(events, shape, options.device.is_gpu);
+  const int width = width_for(events, shape, options.device);
+  space["hidden"] = Json::array({search::Layers(3, width)});
+  // Among a few threads' trials, two layers would win by chance more often than by merit.
+  if (options.device.is_gpu) space["hidden"].push_back(search::Layers(2, width));
   space["weight_scale"] = {{"min", 0.5}, {"max", 2}, {"log", true}};
   if (lets_noise_vary(events, options.given)) {
     space["noise_shape"] = noise_shapes_for(events, options);
@@ -210,7 +212,7 @@ Json search_keys(const Events& events, const TuneOptions& options) {
     space["start"] = "mlp";
     add_inputs(events, shape, space);
   }
-  const Json presets = presets_of(space, options.given);
+  const Json presets = presets_of(space, options.given, width);
   keys["objective"] = "log_predictive_density";
   keys["search"] = {{"population", std::max<int64_t>(2 * shape.slots / shape.trial.chains, 2)},
                     {"keep_models", 1},

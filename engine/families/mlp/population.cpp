@@ -9,6 +9,7 @@
 #include <map>
 #include <utility>
 
+#include "base/system/parallel.hpp"
 #include "engine/evaluation/supervised_metrics.hpp"
 #include "engine/families/mlp/model.hpp"
 #include "engine/families/mlp/validation_outputs.hpp"
@@ -138,19 +139,23 @@ class MlpPopulation final : public Population {
     const auto curves = download<CurvePoint>(curves_, curve_points_);
     std::vector<Evaluation> evaluations;
     evaluations.reserve(members_.size());
+    std::vector<size_t> reporting;
     for (const Member& member : members_) {
       if (member.error.empty()) {
         const CurvePoint* curve = &curves[jobs_[member.job].curve - curves_];
-        Evaluation& found =
+        const Evaluation& found =
             evaluations.emplace_back(evaluate_member(member, progress[member.job], curve));
-        if (found.metrics.empty() || !member.dataset->problem().reports_outputs) continue;
-        const ValidationOutputs outputs(device_, *member.dataset, jobs_[member.job],
-                                        progress[member.job].best_epoch >= member.first_epoch);
-        if (options_.reports_held_out) found.held_out = outputs.held_out();
-        if (options_.reports_predictions) found.predictions = outputs.predictions();
+        if (!found.metrics.empty() && member.dataset->problem().reports_outputs) {
+          reporting.push_back(evaluations.size() - 1);
+        }
       } else {
         evaluations.push_back({.state = Evaluation::State::kFailed, .reason = member.error});
       }
+    }
+    for (std::span<const size_t> left = reporting; !left.empty();) {
+      const auto some = left.first(std::min(left.size(), host_threads()));
+      add_outputs(some, progress, evaluations);
+      left = left.subspan(some.size());
     }
     return evaluations;
   }
@@ -192,6 +197,25 @@ class MlpPopulation final : public Population {
     const Member& member = members_.at(index);
     if (!member.error.empty()) throw std::invalid_argument(member.error);
     return jobs_[member.job];
+  }
+
+  // This thread fetches these members' outputs, and all threads convert them.
+  void add_outputs(std::span<const size_t> indices, std::span<const MlpProgress> progress,
+                   std::span<Evaluation> evaluations) const {
+    constexpr size_t kWorkPerEvent = 32;  // in bytes of equivalent work
+    std::vector<ValidationOutputs> outputs;
+    size_t events = 0;
+    for (const size_t index : indices) {
+      const Member& member = members_[index];
+      outputs.emplace_back(device_, *member.dataset, jobs_[member.job],
+                           progress[member.job].best_epoch >= member.first_epoch);
+      events += member.dataset->problem().validation.count;
+    }
+    in_parallel(indices.size(), events * kWorkPerEvent, [&](size_t i) {
+      Evaluation& evaluation = evaluations[indices[i]];
+      if (options_.reports_held_out) evaluation.held_out = outputs[i].held_out();
+      if (options_.reports_predictions) evaluation.predictions = outputs[i].predictions();
+    });
   }
 
   // Makes the jobs, dataset by dataset, and returns the members that use each dataset.

@@ -1,5 +1,6 @@
 // This file chooses the space that `lockstep tune` searches, and the sizes that it grows through.
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "engine/data/calendar.hpp"
 #include "engine/data/encoding.hpp"
@@ -52,9 +53,11 @@ struct DataShape {
 };
 
 bool has_three_values(const Column& column) {
-  const Extent extent = extent_of(column.numbers);
-  return std::ranges::any_of(
-      column.numbers, [&](double value) { return value > extent.low && value < extent.high; });
+  std::set<double> values;
+  return std::ranges::any_of(column.numbers, [&](double value) {
+    if (std::isfinite(value)) values.insert(value);
+    return values.size() > 2;
+  });
 }
 
 DataShape shape_of(const Events& events, bool on_gpu) {

@@ -6,9 +6,15 @@ namespace lockstep::engine::mlp {
 
 ValidationOutputs::ValidationOutputs(kernels::Device& device, const DeviceDataset& dataset,
                                      const kernels::MlpJob& job, bool are_kept)
-    : device_(device), dataset_(dataset) {
+    : dataset_(dataset) {
+  const auto download = [&](const float* from, size_t size) {
+    std::vector<float> values(size);
+    if (size > 0) device.download(values.data(), from, size * sizeof(float));
+    return values;
+  };
   const kernels::EventView& events = dataset.problem().validation;
   const size_t count = events.count;
+  targets_ = download(events.targets, count * events.target_count);
   if (are_kept) {
     outputs_ = download(job.best_outputs, count * events.output_count);
     return;
@@ -37,14 +43,13 @@ std::vector<float> ValidationOutputs::held_out() const {
   const kernels::EventView& events = dataset_.problem().validation;
   const size_t width = events.output_count;
   const std::vector<Scaling> scalings = dataset_.encoding().output_scalings();
-  std::vector<float> values =
-      download(events.targets, static_cast<size_t>(events.count) * events.target_count);
+  std::vector<float> values = targets_;
   for (size_t i = 0; i < values.size(); ++i) {
     const float target = values[i];
     if (events.head == kernels::Head::kRegression) {
       values[i] = static_cast<float>((outputs_[i] - target) * scalings[i % width].unit);
     } else if (events.head == kernels::Head::kBinary) {
-      values[i] = 1 / (1 + std::exp(target == 1 ? -outputs_[i] : outputs_[i]));
+      values[i] = 1 / (1 + std::exp((1 - 2 * target) * outputs_[i]));
     } else {
       values[i] = std::exp(outputs_[i * width + static_cast<size_t>(target)]);
     }
@@ -61,12 +66,6 @@ Predictions ValidationOutputs::predictions() const {
     rest.target_scalings = encoding.output_scalings();
   }
   return Predictions::of(rest, outputs_);
-}
-
-std::vector<float> ValidationOutputs::download(const float* from, size_t count) const {
-  std::vector<float> values(count);
-  if (count > 0) device_.download(values.data(), from, count * sizeof(float));
-  return values;
 }
 
 }  // namespace lockstep::engine::mlp

@@ -7,7 +7,8 @@ namespace lockstep::engine::mlp {
 
 class ValidationOutputs {
  public:
-  // A snapshot has no outputs. Unless the job has kept them, the host computes them again.
+  // Only the constructor uses the device. A snapshot has no outputs: unless the job has kept them,
+  // the host computes them again.
   ValidationOutputs(kernels::Device& device, const DeviceDataset& dataset,
                     const kernels::MlpJob& job, bool are_kept);
 
@@ -16,12 +17,10 @@ class ValidationOutputs {
   Predictions predictions() const;
 
  private:
-  std::vector<float> download(const float* from, size_t count) const;
-
-  kernels::Device& device_;
   const DeviceDataset& dataset_;
   // They are as scoring leaves them: a logit, log probabilities, or targets in scaled units.
   std::vector<float> outputs_;
+  std::vector<float> targets_;
 };
 
 }  // namespace lockstep::engine::mlp

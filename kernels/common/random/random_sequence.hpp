@@ -26,9 +26,12 @@ class RandomSequence {
     return radius * std::cos(2 * std::numbers::pi * uniform());
   }
 
+  // The last `wanted` items, and the numbers that follow, are those of a whole shuffle.
   template <class T>
-  void shuffle(std::vector<T>& items) {
-    for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[below(i)]);
+  void shuffle(std::vector<T>& items, size_t wanted = SIZE_MAX) {
+    size_t i = items.size();
+    for (; i > 1 && items.size() - i < wanted; --i) std::swap(items[i - 1], items[below(i)]);
+    if (i > 1) drawn_ += i - 1;
   }
 
  private:

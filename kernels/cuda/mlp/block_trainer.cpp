@@ -29,7 +29,7 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   upload(plans_, std::as_bytes(std::span(plan.plans)));
   set_stop(false);
   launches_ = plan.launches;
-  for (Layerwise& one : layerwise_) one.kernel = nullptr;
+  for (auto& [kind, one] : layerwise_) one.kernel = nullptr;
   std::array<size_t, LaunchPlan::kTiers> used{};
   for (LaunchPlan::Launch& entry : launches_) {
     std::vector<CudaStream>& streams = streams_.at(entry.tier);
@@ -37,6 +37,7 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
     const int priority = entry.tier + 1 - LaunchPlan::kTiers;  // CUDA starts the lowest first.
     if (index == streams.size()) streams.push_back(make_stream(false, priority));
     entry.grid.stream = streams[index].get();
+    if (entry.blocks_per_job > 1) groups_.reserve(plan.plans.size() * sizeof(GroupControl));
     // Loading a kernel can wait for those that run, so all are loaded first.
     if (configured_.insert(entry.kernel).second) {
       allow_shared_bytes(entry.kernel, launch.shared_capacity);
@@ -44,25 +45,12 @@ void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   }
 }
 
-void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs) {
-  std::array<std::vector<LayerwiseJob>, 2> kinds;
-  for (const LayerwiseJob& job : jobs) {
-    kinds.at(is_fused(job.job, job.launch.problem, job.launch.shared_capacity) ? 1 : 0)
-        .push_back(job);
-  }
-  load_layerwise(kinds[0], false);
-  load_layerwise(kinds[1], true);
-}
-
-void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs, bool are_fused) {
-  if (jobs.empty()) return;
-  Layerwise& loaded = layerwise_.at(are_fused ? 1 : 0);
-  const bool is_mixed = jobs.front().launch.problem.mixed_precision;
-  const Kernel<LayerwiseLaunch> kernel = are_fused ? fused_kernel() : tiled_kernel(is_mixed);
+void BlockTrainer::load_layerwise(LayerwiseKind kind, std::span<LayerwiseJob> jobs) {
+  Layerwise& loaded = layerwise_[kind];
+  const bool is_mixed = kind != LayerwiseKind::kFloat32;
+  const Kernel<LayerwiseLaunch> kernel = layerwise_kernel(kind);
   const cudaDeviceProp& gpu = gpu_properties(device_);
-  using enum LayerwiseKind;
-  const LayerwiseKind tiled = is_mixed ? kTiled : kFloat32;
-  const int area_bytes = work_area_bytes(are_fused ? kFused : tiled, max_shared_bytes(gpu));
+  const int area_bytes = work_area_bytes(kind, max_shared_bytes(gpu));
   LaunchConfig grid{.threads = layerwise_warps(is_mixed) * kWarpSize,
                     .shared_bytes = work_area_start(is_mixed) + area_bytes,
                     .stream = loaded.stream.get()};
@@ -71,6 +59,7 @@ void BlockTrainer::load_layerwise(std::span<const LayerwiseJob> jobs, bool are_f
                                         static_cast<int>(gpu.sharedMemPerMultiprocessor);
   const int blocks = (fit_two ? 2 : 1) * gpu.multiProcessorCount;
   std::vector<int> assignments = assign_blocks(jobs, blocks);
+  for (const int job : assignments) ++jobs[job].assigned_blocks;
   const auto count = static_cast<int>(assignments.size());
   grid.blocks = std::min(blocks, count);
   assignments.push_back(0);  // This counts those that are taken.
@@ -93,10 +82,16 @@ void BlockTrainer::start(MlpLaunch launch) {
   for (const LaunchPlan::Launch& entry : launches_) {
     launch.jobs = reinterpret_cast<const MlpJob*>(jobs_.memory.get()) + entry.first_job;
     launch.plans = reinterpret_cast<const TensorCorePlan*>(plans_.memory.get()) + entry.first_plan;
+    launch.blocks_per_job = entry.blocks_per_job;
+    if (entry.blocks_per_job > 1) {
+      launch.groups = reinterpret_cast<GroupControl*>(groups_.memory.get()) + entry.first_plan;
+      const size_t bytes = entry.grid.blocks / entry.blocks_per_job * sizeof(GroupControl);
+      check(cudaMemsetAsync(launch.groups, 0, bytes, entry.grid.stream), "clearing GPU memory");
+    }
     launch_kernel(entry.kernel, entry.grid, launch);
   }
   // Their blocks keep their multiprocessors to the end, so they come last.
-  for (const Layerwise& one : layerwise_) {
+  for (const auto& [kind, one] : layerwise_) {
     if (one.kernel != nullptr) launch_kernel(one.kernel, one.grid, one.argument);
   }
 }
@@ -106,7 +101,7 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
   std::vector<cudaStream_t> streams;
   for (const BlockTrainer* trainer : trainers) {
     for (const LaunchPlan::Launch& one : trainer->launches_) streams.push_back(one.grid.stream);
-    for (const Layerwise& one : trainer->layerwise_) {
+    for (const auto& [kind, one] : trainer->layerwise_) {
       if (one.kernel != nullptr) streams.push_back(one.stream.get());
     }
   }
@@ -127,7 +122,7 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
 void BlockTrainer::start_once(MlpKernel kernel, std::span<const MlpJob> jobs, MlpLaunch launch) {
   if (jobs.empty()) return;
   launches_.clear();
-  for (Layerwise& one : layerwise_) one.kernel = nullptr;
+  for (auto& [kind, one] : layerwise_) one.kernel = nullptr;
   std::byte* copies = jobs_.reserve(jobs.size_bytes());
   // The driver stages pageable memory before it returns.
   check(cudaMemcpyAsync(copies, jobs.data(), jobs.size_bytes(), cudaMemcpyHostToDevice,

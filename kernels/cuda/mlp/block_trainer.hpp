@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "kernels/cuda/mlp/launch_plan.hpp"
@@ -15,9 +16,8 @@ class BlockTrainer {
 
   // Uploads the jobs for the calls of start() that follow.
   void load(const LaunchPlan& plan, const MlpLaunch& launch);
-  // Adds a launch of these jobs for the next call of start(). They may have different problems, but
-  // of one precision.
-  void load_layerwise(std::span<const LayerwiseJob> jobs);
+  // Adds a launch of these jobs for the next call of start(). They may have different problems.
+  void load_layerwise(LayerwiseKind kind, std::span<LayerwiseJob> jobs);
   void start(MlpLaunch launch);
   // Waits for all launches. It passes `stop` on to the kernels, which finish their epochs first.
   static void wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
@@ -46,7 +46,6 @@ class BlockTrainer {
     CudaStream stream = make_stream();
   };
 
-  void load_layerwise(std::span<const LayerwiseJob> jobs, bool are_fused);
   void set_stop(bool raised);
   void upload(DeviceArray& array, std::span<const std::byte> contents);
 
@@ -56,9 +55,9 @@ class BlockTrainer {
   DeviceMemory stop_flag_ = allocate_on_gpu(sizeof(int));
   CudaStream stop_stream_ = make_stream(true);  // It must not wait for the kernels.
   bool stop_raised_ = true;
-  DeviceArray jobs_, plans_;
-  std::array<Layerwise, 2> layerwise_;  // These are the tiled kernel and the fused one.
-  CudaStream stream_ = make_stream();   // It takes those of start_once().
+  DeviceArray jobs_, plans_, groups_;
+  std::map<LayerwiseKind, Layerwise> layerwise_;
+  CudaStream stream_ = make_stream();  // It takes those of start_once().
   std::vector<LaunchPlan::Launch> launches_;
   std::array<std::vector<CudaStream>, LaunchPlan::kTiers> streams_;
   std::set<MlpKernel> configured_;  // These may use more than the default shared memory.

@@ -69,8 +69,9 @@ class CudaMlpKernels final : public MlpKernels {
       floats = std::max(floats, LayerwiseLayout::of(job, problem_).bytes / sizeof(float));
     } else if (std::holds_alternative<CublasPlan>(plan)) {
       floats = std::max(floats, CublasTrainer::scratch_floats(problem_, shape, batch_size));
-    } else if (std::holds_alternative<TensorCorePlan>(plan)) {
-      floats = std::max(floats, tensor_core_scratch_floats(shape));
+    } else if (const auto* tensor_cores = std::get_if<TensorCorePlan>(&plan)) {
+      const int batch = std::min(batch_size, problem_.train.count);
+      floats = std::max(floats, tensor_core_scratch_floats(batch, *tensor_cores));
     }
     return kCarriedFloats + floats;
   }
@@ -107,13 +108,14 @@ class CudaMlpKernels final : public MlpKernels {
   }
 
   // Trains the jobs that the host must take from epoch to epoch, and loads any others.
-  std::optional<LoadedJobs> begin(std::span<const MlpJob> jobs, const StopSignal& stop) {
+  std::optional<LoadedJobs> begin(std::span<const MlpJob> jobs, size_t concurrent,
+                                  const StopSignal& stop) {
     cublas_.keep_only(jobs);
     if (streamer_) {
       train_streamed(jobs, stop);
       return std::nullopt;
     }
-    plan_ = plan_launches(jobs, problem_, gpu_);
+    plan_ = plan_launches(jobs, problem_, gpu_, concurrent);
     train_with_cublas(plan_.cublas_jobs, stop);
     blocks_.load(plan_, launch_);
     return LoadedJobs{&blocks_, &plan_, launch_};
@@ -150,7 +152,7 @@ class CudaMlpKernels final : public MlpKernels {
   void stream_epoch(std::span<const MlpJob> jobs, int epoch) {
     int longest = 1;
     for (const MlpJob& job : jobs) longest = std::max(longest, job.config.batch_size);
-    const LaunchPlan plan = plan_launches(jobs, problem_, gpu_);
+    const LaunchPlan plan = plan_launches(jobs, problem_, gpu_, jobs.size());
     blocks_.load(plan, launch_);
     const Shuffle shuffle = Shuffle::of_epoch(jobs[0].config.key, epoch, problem_.train.count);
     Launcher launcher(device_);
@@ -192,10 +194,12 @@ std::unique_ptr<MlpKernels> make_mlp_kernels(Device& device, const MlpProblem& p
 }
 
 void train_mlps(Device& device, std::span<const MlpJobGroup> groups, const StopSignal& stop) {
+  size_t count = 0;
+  for (const MlpJobGroup& group : groups) count += group.jobs.size();
   std::vector<LoadedJobs> all;
   for (const MlpJobGroup& group : groups) {
     auto& kernels = dynamic_cast<CudaMlpKernels&>(*group.kernels);
-    if (const std::optional<LoadedJobs> loaded = kernels.begin(group.jobs, stop)) {
+    if (const std::optional<LoadedJobs> loaded = kernels.begin(group.jobs, count, stop)) {
       all.push_back(*loaded);
     }
   }

@@ -69,7 +69,30 @@ LOCKSTEP_PORTABLE double* carried_losses(const MlpJob& job) {
 
 LOCKSTEP_PORTABLE float* working_memory(const MlpJob& job) { return job.scratch + kCarriedFloats; }
 
-// This is the argument of the kernels that give each job a block, or a part of one.
+// A segment is the work that a group does before it takes in further blocks.
+struct Segment {
+  enum class Kind : int { kCast, kTrain, kValidate };
+
+  Kind kind;
+  const float* parameters;  // The passes read these: the job's weights, or their average.
+  EpochSlice slice;
+  StepCount steps;  // This is the count at its start.
+};
+
+// The blocks of one job meet here. It starts as 0, but for the work.
+struct alignas(128) GroupControl {
+  static constexpr unsigned kSizes = 1U << 12;
+  static constexpr unsigned kOver = ~0U;
+
+  unsigned joined;        // So many blocks have asked for a rank.
+  unsigned arrivals;      // This counts the arrivals at all barriers so far.
+  unsigned announcement;  // It is kOver, or a serial number times kSizes plus the group's size.
+  unsigned arrivals_before;
+  Segment segment;
+  float remaining_work;
+};
+
+// This is the argument of the kernels that give each job a block, a part of one or a fixed number.
 struct MlpLaunch {
   MlpProblem problem;
   Window window;
@@ -83,6 +106,10 @@ struct MlpLaunch {
   std::byte* train_records;
   std::byte* validation_records;
   float delta_scale;  // This power of two keeps deltas in float16's range.
+
+  // Only the data-parallel kernel reads these.
+  GroupControl* groups;  // [job]
+  int blocks_per_job;
 };
 
 struct RecordsLaunch {
@@ -99,6 +126,7 @@ MlpKernel inspect_kernel();
 MlpKernel fp32_kernel(bool lbfgs);
 MlpKernel tensor_core_kernel(TensorCoreKind kind);
 MlpKernel chained_kernel();
+MlpKernel data_parallel_kernel();
 MlpKernel online_kernel(int variant);
 Kernel<RecordsLaunch> records_kernel();  // It takes any grid.
 

@@ -16,7 +16,8 @@ struct LaunchPlan {
     MlpKernel kernel;
     LaunchConfig grid;
     size_t first_job, first_plan;
-    int tier;  // A tier's blocks take about half as long as those of the tier before.
+    int blocks_per_job;  // It is above 1 only in the data-parallel kernel.
+    int tier;            // A tier's blocks take about half as long as those of the tier before.
   };
 
   // Launches are sorted by tier, with the heaviest blocks first. Their longest jobs come first.
@@ -26,7 +27,8 @@ struct LaunchPlan {
   std::vector<MlpJob> cublas_jobs, layerwise_jobs;  // These are in none of the launches.
 };
 
+// `concurrent` counts all jobs that will share the GPU, whatever their problems.
 LaunchPlan plan_launches(std::span<const MlpJob> jobs, const MlpProblem& problem,
-                         const cudaDeviceProp& gpu);
+                         const cudaDeviceProp& gpu, size_t concurrent);
 
 }  // namespace lockstep::kernels::cuda

@@ -44,15 +44,16 @@ MlpLaunch part_of(MlpLaunch launch, double from, double to) {
 
 // Everything is uploaded before any kernel starts, as a copy to the device waits for those.
 void launch_and_wait(std::span<const LoadedJobs> all, const StopSignal& stop) {
-  std::vector<LayerwiseJob> layerwise;
+  std::map<LayerwiseKind, std::vector<LayerwiseJob>> layerwise;
   std::vector<BlockTrainer*> trainers;
   for (const LoadedJobs& loaded : all) {
     trainers.push_back(loaded.blocks);
     for (const MlpJob& job : loaded.plan->layerwise_jobs) {
-      layerwise.push_back(make_layerwise_job(job, loaded.launch));
+      const LayerwiseJob made = make_layerwise_job(job, loaded.launch);
+      layerwise[made.kind].push_back(made);
     }
   }
-  trainers.back()->load_layerwise(layerwise);
+  for (auto& [kind, jobs] : layerwise) trainers.back()->load_layerwise(kind, jobs);
   for (const LoadedJobs& loaded : all) loaded.blocks->start(loaded.launch);
   BlockTrainer::wait(trainers, stop);
 }

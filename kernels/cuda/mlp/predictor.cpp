@@ -112,7 +112,7 @@ class CudaMlpPredictor final : public MlpPredictor {
       jobs.push_back(make_layerwise_job(
           jobs_[i], {.problem = {.validation = events}, .window = {.validation = {0, count}}}));
     }
-    blocks_.load_layerwise(jobs);
+    blocks_.load_layerwise(LayerwiseKind::kFloat32, jobs);
     blocks_.start({});
     std::vector<float> found(jobs_.size() * rows * outputs_);
     BlockTrainer::wait({&blocks_}, NeverStop());

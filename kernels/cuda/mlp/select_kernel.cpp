@@ -56,7 +56,7 @@ int units_of(const MlpShape& shape) {
 KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
                          const MlpProblem& problem, const cudaDeviceProp& gpu) {
   const auto layerwise = [&] {
-    return LayerwisePlan{is_fused({shape, config}, problem, max_shared_bytes(gpu))};
+    return LayerwisePlan{layerwise_kind({shape, config}, problem, max_shared_bytes(gpu))};
   };
   if (!MlpJob{shape, config}.is_basic()) return layerwise();
   const bool is_gemm = suits_gemm(shape, config.batch_size);
@@ -89,7 +89,7 @@ std::string kernel_name(const KernelPlan& plan) {
                                                       : "online, shared memory";
   }
   if (const auto* layerwise = std::get_if<LayerwisePlan>(&plan)) {
-    return layerwise->is_fused ? "layerwise, fused" : "layerwise, tiled";
+    return layerwise->kind == LayerwiseKind::kFused ? "layerwise, fused" : "layerwise, tiled";
   }
   if (std::holds_alternative<CublasPlan>(plan)) return "cuBLAS";
   return std::get<Fp32Plan>(plan).lbfgs ? "float32, L-BFGS" : "float32";

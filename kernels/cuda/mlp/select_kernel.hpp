@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "kernels/cuda/mlp/tensor_core/layout.hpp"
+#include "kernels/cuda/mlp/layerwise/launch.hpp"
 #include "kernels/cuda/runtime/runtime.hpp"
 
 namespace lockstep::kernels::cuda {
@@ -22,7 +22,7 @@ struct OnlinePlan {
 struct CublasPlan {};
 
 struct LayerwisePlan {
-  bool is_fused;
+  LayerwiseKind kind;
 };
 
 using KernelPlan = std::variant<Fp32Plan, TensorCorePlan, OnlinePlan, CublasPlan, LayerwisePlan>;

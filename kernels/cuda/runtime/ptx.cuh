@@ -21,6 +21,14 @@ __device__ __forceinline__ std::byte* shared_memory() {
   return memory;
 }
 
+// Returns the block's own T, in static shared memory. The emulator has one copy of a plain
+// __shared__ variable, which blocks that wait for each other would overwrite.
+template <class T>
+__device__ __forceinline__ T& block_variable() {
+  __shared__ T own;
+  return own;
+}
+
 // Returns the start of shared_memory() in the shared address space, which PTX instructions take.
 __device__ __forceinline__ uint32_t shared_address() {
   return static_cast<uint32_t>(__cvta_generic_to_shared(shared_memory()));

@@ -87,6 +87,22 @@ void inspect_spellings(const Names& names, const std::string& column, const Warn
   }
 }
 
+void inspect_column(const Column& column, const Warn& warn) {
+  const Names texts = texts_in(column);
+  if (const std::string warning = column_warning(column, texts); !warning.empty()) {
+    warn_of_column(column.name, warning, warn);
+  } else {
+    inspect_spellings(texts, column.name, warn);
+  }
+  const size_t infinite =
+      std::ranges::count_if(column.numbers, [](double value) { return std::isinf(value); });
+  if (infinite == 0) return;
+  warn(
+      fmt::format("column {} is infinite in {}, which counts as past its finite values. If it "
+                  "stands for a gap, list inf under data.missing.",
+                  quote(column.name), counted(infinite, "training event")));
+}
+
 void inspect_weights(const engine::Sample& train, const Warn& warn) {
   constexpr double kMinEffectiveFraction = 0.02;
   const double largest =
@@ -170,15 +186,16 @@ Names leaking_columns(const engine::Target& target, const engine::Sample& train)
   if (target.task == engine::Task::kDensity) return {};
   std::vector<size_t> rows = train.spaced_rows(target, kRowsExamined);
   kernels::RandomSequence(0, kernels::Stream::kSubsample).shuffle(rows);
-  const TargetGaps gaps(target, train.without_features().select(rows));
+  const engine::Sample some = train.select(rows);
+  const TargetGaps gaps(target, some);
   double chance_gap = 0;
   for (size_t i = 1; i < rows.size(); ++i) {
     chance_gap += gaps.between(i - 1, i) / static_cast<double>(rows.size() - 1);
   }
-  const std::vector<Column>& columns = train.features.columns;
+  const std::vector<Column>& columns = some.features.columns;
   Names found(columns.size());
   in_parallel(columns.size(), columns.size() * rows.size() * 256, [&](size_t i) {
-    if (leaks(columns[i].select(rows), gaps, chance_gap)) found[i] = columns[i].name;
+    if (leaks(columns[i], gaps, chance_gap)) found[i] = columns[i].name;
   });
   std::erase(found, "");
   return found;
@@ -187,21 +204,12 @@ Names leaking_columns(const engine::Target& target, const engine::Sample& train)
 }  // namespace
 
 void warn_of_suspect_events(const engine::Events& events, const DataSpec& spec, const Warn& warn) {
-  for (const Column& column : events.train.features.columns) {
-    const Names texts = texts_in(column);
-    if (const std::string warning = column_warning(column, texts); !warning.empty()) {
-      warn_of_column(column.name, warning, warn);
-    } else {
-      inspect_spellings(texts, column.name, warn);
-    }
-    const size_t infinite =
-        std::ranges::count_if(column.numbers, [](double value) { return std::isinf(value); });
-    if (infinite == 0) continue;
-    warn(
-        fmt::format("column {} is infinite in {}, which counts as past its finite values. If it "
-                    "stands for a gap, list inf under data.missing.",
-                    quote(column.name), counted(infinite, "training event")));
-  }
+  const std::vector<Column>& columns = events.train.features.columns;
+  std::vector<Names> of_columns(columns.size());
+  in_parallel(columns.size(), columns.size() * events.train.size() * sizeof(double), [&](size_t i) {
+    inspect_column(columns[i], [&](const std::string& text) { of_columns[i].push_back(text); });
+  });
+  for (const Names& warnings : of_columns) std::ranges::for_each(warnings, warn);
   for (const std::string& name : leaking_columns(events.target, events.train)) {
     warn_of_column(name, "gives the target away by itself, as if it were made from it.", warn);
   }

@@ -43,6 +43,20 @@ TEST(Preprocessing, QuantileScalingGivesNormalScores) {
               near({-1.281552, -0.524401, -0.524401 / 2, 0, 1.281552}));
 }
 
+// A sample at even steps would see only one of the two alternating halves.
+TEST(Preprocessing, QuantilesOfMillionsKeepTheirRanksAndExtremes) {
+  constexpr int kHalf = 1 << 20;
+  std::vector<double> values(size_t{2} * kHalf);
+  for (int i = 0; i < 2 * kHalf; ++i) values[i] = (i >> 1) + i % 2 * kHalf;
+  const engine::NumericTransform map =
+      engine::NumericTransform::fit(values, engine::Scaler::kRobust, 4, true);
+  ASSERT_EQ(map.edges.size(), 5);
+  EXPECT_EQ(map.edges.front(), map.point_of(0));
+  EXPECT_EQ(map.edges.back(), map.point_of(2 * kHalf - 1));
+  EXPECT_NEAR(map.scaling.offset / kHalf, 1, 0.01);
+  EXPECT_NEAR(map.scaling.unit / kHalf, 1, 0.01);
+}
+
 TEST(Preprocessing, DecorrelationLeavesUnitCovarianceEvenBesideACopiedColumn) {
   Table table{{{.name = "a", .numbers = {1, -1, 1, -1}}, {.name = "b", .numbers = {7, 1, -1, -7}}}};
   // The correlation is 0.6, so the matrix's eigenvalues are 1 / sqrt(1.6) and 1 / sqrt(0.4).

@@ -26,12 +26,14 @@ engine::Sample sample_of(const std::vector<double>& targets, const std::vector<d
 std::vector<double> greedy_weights(const engine::Target& target, const engine::Sample& labels,
                                    std::span<const engine::Predictions> candidates,
                                    size_t max_members) {
-  const studies::EnsembleSelector selector(target, labels);
+  const auto device = engine::open_device({.name = "cpu"}, {});
+  const studies::EnsembleSelector selector(target, labels, *device);
   std::vector<studies::HeldOutValues> values;
   for (const engine::Predictions& candidate : candidates) {
     values.push_back(selector.values_of(candidate));
   }
-  return selector.weights(values, max_members);
+  return selector.weights(std::vector<std::span<const float>>(values.begin(), values.end()),
+                          max_members);
 }
 
 TEST(GreedyEnsemble, MixesErrorsThatCancelAndKeepsToItsCap) {
@@ -180,7 +182,8 @@ TEST_F(FinalModel, APoolKeepsAPoorTrialThatCancelsTheErrorsOfTheBest) {
   studies::Study study;
   study.events = {.target = quantity(), .validation = sample_of({0, 1, 2, 3})};
   const auto held_out = studies::HeldOutEvents::of(study.events);
-  studies::EnsemblePool pool(study, held_out, 3);
+  const auto device = engine::open_device({.name = "cpu"}, {});
+  studies::EnsemblePool pool(study, held_out, 3, *device);
   for (const auto& [trial, error] : {std::pair(0, 3.0F), {1, 1.0F}, {2, 5.0F}}) {
     pool.add(trial, std::vector(4, error));
     pool.trim();

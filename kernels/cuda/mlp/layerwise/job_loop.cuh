@@ -85,7 +85,7 @@ template <class T>
 __device__ __noinline__ bool join(LayerwiseJob& shared, const LayerwiseLaunch& launch,
                                   bool is_fused) {
   State<T>& state = State<T>::own();
-  if (!state.group.join(shared)) return false;
+  if (!state.group.join(shared.control, shared.max_blocks)) return false;
   if (BlockTeam::leads()) {
     state.job = shared.job;
     state.launch = shared.launch;

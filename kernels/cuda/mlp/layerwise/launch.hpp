@@ -40,36 +40,15 @@ LOCKSTEP_PORTABLE constexpr int work_area_bytes(LayerwiseKind kind, int availabl
 static_assert(work_area_bytes(LayerwiseKind::kTiled, kMinMixedSharedBytes - kStaticSharedBytes) >=
               2 * kPanelBytes);
 
-// A segment is the work that a group does before it takes in further blocks.
-struct Segment {
-  enum class Kind : int { kCast, kTrain, kValidate };
-
-  Kind kind;
-  const float* parameters;  // The passes read these: the job's weights, or their average.
-  EpochSlice slice;
-  StepCount steps;  // This is the count at its start.
-};
-
-// The blocks of one job meet here. It starts as 0, but for the work.
-struct alignas(128) GroupControl {
-  static constexpr unsigned kSizes = 1U << 12;
-  static constexpr unsigned kOver = ~0U;
-
-  unsigned joined;        // So many blocks have asked for a rank.
-  unsigned arrivals;      // This counts the arrivals at all barriers so far.
-  unsigned announcement;  // It is kOver, or a serial number times kSizes plus the group's size.
-  unsigned arrivals_before;
-  Segment segment;
-  float remaining_work;
-};
-
 struct LayerwiseJob {
   GroupControl control;
   MlpJob job;
   MlpLaunch launch;
+  LayerwiseKind kind;
   float epoch_work;
-  int min_blocks;  // With so many, each block does its work soonest.
-  int max_blocks;  // More would find nothing to do.
+  int preferred_blocks;  // With so many, each block does its work soonest.
+  int assigned_blocks;   // So many will come, though not all at once.
+  int max_blocks;        // More would find nothing to do.
 };
 
 // Each block takes the next assignment until there is none, and then helps where it can.
@@ -82,7 +61,7 @@ struct LayerwiseLaunch {
   int area_bytes;
 };
 
-Kernel<LayerwiseLaunch> tiled_kernel(bool mixed_precision);
+Kernel<LayerwiseLaunch> layerwise_kernel(LayerwiseKind kind);
 Kernel<LayerwiseLaunch> fused_kernel();
 
 }  // namespace lockstep::kernels::cuda

@@ -40,8 +40,8 @@ class Leader {
   // leave it idle in the others. So each waits for its own fraction of about a step.
   __device__ void stagger() const {
     constexpr double kSecondsPerWeight = 4e-9;
-    const double step = kSecondsPerWeight * state().job.shape.size_without_table() /
-                        ptx::load_acquire(&shared_.control.joined);
+    const double step =
+        kSecondsPerWeight * state().job.shape.size_without_table() / shared_.assigned_blocks;
     const double end = BlockTeam::clock() + step * (blockIdx.x * kGoldenRatio & 0xFFFF) * 0x1p-16;
     while (BlockTeam::clock() < end) ptx::pause();
   }
@@ -98,7 +98,10 @@ class Leader {
     }
     const int rows = state().layout.rows;
     const int batch_size = trains ? job.config.batch_size : rows;
-    const int batches = greater(kChunksPerSegment / ((batch_size - 1) / rows + 1), 1);
+    // Blocks that come during a segment wait for its end, so it is short while some are due.
+    const bool is_complete = state().group.size() >= shared_.assigned_blocks;
+    const int batches =
+        greater((is_complete ? kChunksPerSegment : 1) / ((batch_size - 1) / rows + 1), 1);
     EpochSlice& slice = trains ? train_ : validation_;
     Segment segment{trains ? kTrain : kValidate, parameters, slice, state().steps};
     IndexRange& rest = slice.positions;

@@ -9,7 +9,7 @@
 namespace lockstep::kernels::cuda {
 
 // `shared_bytes` is the dynamic shared memory that the GPU gives a block.
-bool is_fused(const MlpJob& job, const MlpProblem& problem, int shared_bytes);
+LayerwiseKind layerwise_kind(const MlpJob& job, const MlpProblem& problem, int shared_bytes);
 
 LayerwiseJob make_layerwise_job(const MlpJob& job, const MlpLaunch& launch);
 

@@ -3,8 +3,9 @@
 
 #include "kernels/common/mlp/chunk.hpp"
 #include "kernels/common/mlp/dropout.hpp"
-#include "kernels/cuda/mlp/layerwise/block_group.cuh"
+#include "kernels/cuda/mlp/block_group.cuh"
 #include "kernels/cuda/mlp/layerwise/fused/tiles.cuh"
+#include "kernels/cuda/mlp/layerwise/launch.hpp"
 #include "kernels/cuda/mlp/layerwise/product.cuh"
 
 namespace lockstep::kernels::cuda::layerwise {

@@ -18,9 +18,10 @@ struct Tiled {
 }  // namespace
 }  // namespace layerwise
 
-Kernel<LayerwiseLaunch> tiled_kernel(bool mixed_precision) {
+Kernel<LayerwiseLaunch> layerwise_kernel(LayerwiseKind kind) {
   using layerwise::Half, layerwise::Tiled, layerwise::train;
-  return ptx::entry(mixed_precision ? train<Tiled<Half>> : train<Tiled<float>>);
+  if (kind == LayerwiseKind::kFused) return fused_kernel();
+  return ptx::entry(kind == LayerwiseKind::kTiled ? train<Tiled<Half>> : train<Tiled<float>>);
 }
 
 }  // namespace lockstep::kernels::cuda

@@ -42,6 +42,36 @@ class BiasOptimizer {
   // Adds the chunk to the gradient, and calls finish(state) for each of this lane's biases.
   template <class Finish>
   __device__ __forceinline__ void accumulate(bool starts_batch, Finish finish) const {
+    for_gradients([&](BiasState& bias, float gradient, int /*slot*/, bool /*valid*/) {
+      bias.gradient = (starts_batch ? 0 : bias.gradient) + gradient;
+      finish(bias);
+    });
+  }
+
+  // Writes the chunk's gradient of each bias.
+  __device__ __forceinline__ void write_gradients(float* to) const {
+    for_gradients([&](BiasState& /*bias*/, float gradient, int slot, bool valid) {
+      if (valid) to[slot] = gradient;
+    });
+  }
+
+  // The whole block calls change(state, slot) for each bias, from its last thread down.
+  template <class Change>
+  __device__ __forceinline__ void change_each(Change change) const {
+    for (int slot = BlockTeam::size() - 1 - BlockTeam::rank(); slot < strips_ * kTileSide;
+         slot += BlockTeam::size()) {
+      BiasState bias = state(slot);
+      change(bias, slot);
+      store(slot, bias);
+    }
+  }
+
+ private:
+  // A warp has enough lanes for two strips.
+  static constexpr int kStripsAtOnce = kKind == TensorCoreKind::kChained ? 2 : 1;
+
+  template <class Visit>
+  __device__ __forceinline__ void for_gradients(Visit visit) const {
     const unsigned lane = ptx::opaque(lane_index());
     const unsigned side = lane % 4;
 #pragma unroll 1
@@ -62,16 +92,10 @@ class BiasOptimizer {
       });
       const float upper = side < 2 ? sums[0][0] : sums[kStripsAtOnce - 1][0];
       const float lower = side < 2 ? sums[0][2] : sums[kStripsAtOnce - 1][2];
-      bias.gradient = (starts_batch ? 0 : bias.gradient) + (side % 2 == 0 ? upper : lower);
-      finish(bias);
+      visit(bias, side % 2 == 0 ? upper : lower, slot, valid);
       if (valid) store(slot, bias);
     }
   }
-
- private:
-  static constexpr uint32_t kOnes = 0x3C003C00;
-  // A warp has enough lanes for two strips.
-  static constexpr int kStripsAtOnce = kKind == TensorCoreKind::kChained ? 2 : 1;
 
   template <class Visit>
   __device__ __forceinline__ void for_row_tiles(Visit visit) const {

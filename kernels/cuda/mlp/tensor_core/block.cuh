@@ -7,7 +7,6 @@
 
 namespace lockstep::kernels::cuda {
 
-constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
 constexpr int kOrderLength = 4 * kMaxChunkRows;
 
 // One warp computes this for the whole block, a chunk ahead.
@@ -27,6 +26,27 @@ struct alignas(16) StepConfig {
   float beta1, beta2, weight_decay;
   float rate, keep;
   int batch_size, end;
+
+  __device__ __forceinline__ static StepConfig of(const TrainConfig& config,
+                                                  const EpochSlice& slice) {
+    const Optimizer& optimizer = config.optimizer;
+    const float rate = optimizer.rate_in(slice.epoch, config.epochs);
+    return {optimizer.rule,
+            optimizer.beta1,
+            optimizer.beta2,
+            optimizer.weight_decay,
+            rate,
+            StepCount{}.next(optimizer, rate, 1).keep,
+            config.batch_size,
+            slice.positions.end};
+  }
+
+  // Counts the step of a batch of so many events, and returns it.
+  __device__ __forceinline__ OptimizerStep next_step(StepCount& steps, int rows,
+                                                     float delta_scale) const {
+    const float scale = FastMath::divide(1, delta_scale * static_cast<float>(rows));
+    return {beta1, beta2, steps.next<FastMath>(*this, rate, scale).size, keep, scale, rule};
+  }
 };
 
 // Registers are kept for the optimiser's state, so whatever is seldom used is read from here.
@@ -64,7 +84,7 @@ struct TensorCoreBlock {
   // Points into the scratch array that follows arrays of `bytes_per_tile` in all.
   __device__ std::byte* scratch(int bytes_per_tile, int offset) const {
     return reinterpret_cast<std::byte*>(working_memory(job)) +
-           static_cast<size_t>(plan.quads * kWarpgroupWarps) * bytes_per_tile + offset;
+           static_cast<size_t>(plan.tiles()) * bytes_per_tile + offset;
   }
 };
 
@@ -95,7 +115,7 @@ struct Pass {
   const ChunkInfo& chunk;
   int buffer;  // This is the offset from the first buffer of records to the chunk's.
   bool has_dropout;
-  double& loss;  // This is the lane's part of the weighted sum.
+  double& loss;  // This is the lane's part of the weighted sum. A pass adds one float to it.
 };
 
 }  // namespace lockstep::kernels::cuda

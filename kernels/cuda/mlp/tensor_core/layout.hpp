@@ -21,12 +21,16 @@ constexpr int kPieceRowBytes = 16;
 constexpr int kRowTileBytes = kTileSide * kPieceRowBytes;  // in one piece
 constexpr int kWarpgroupWarps = 4;  // A warpgroup multiplies 64 rows at once.
 constexpr int kMaxRowTiles = kWarpgroupWarps;
+constexpr int kMaxChunkRows = kMaxRowTiles * kTileSide;
 constexpr int kCellsBytes = 4 * kTileSide * kTileSide;  // This is a tile in float32.
-constexpr int kStateBytes = 3 * kCellsBytes;  // These are the master weights and both moments.
-constexpr int kLogitStride = kMaxRowTiles * kTileSide + 4;  // The 4 floats avoid bank conflicts.
+constexpr int kStateBytes = 3 * kCellsBytes;     // These are the master weights and both moments.
+constexpr int kLogitStride = kMaxChunkRows + 4;  // The 4 floats avoid bank conflicts.
 
-// The scratch holds all tiles' states, and then their partial gradients.
+// The scratch holds all tiles' states, then their partial gradients, and then the sums of each
+// chunk of a round. A round is the part of a batch that a group of blocks takes between barriers.
 constexpr int kScratchBytesPerTile = kStateBytes + kCellsBytes;
+constexpr int kRoundChunks = 16;
+constexpr int kLossThreads = kMaxRowTiles * kWarpSize;  // Only so many have a part of the loss.
 
 LOCKSTEP_PORTABLE int strips_of(int width) { return divide_up(width, kTileSide); }
 
@@ -145,8 +149,13 @@ struct TensorCorePlan {
   int bytes;
 
   LOCKSTEP_PORTABLE int blocks_per_sm() const { return resident_warps(kind) / warps; }
+  LOCKSTEP_PORTABLE int tiles() const { return quads * kWarpgroupWarps; }
   LOCKSTEP_PORTABLE int tiles_beyond_registers() const {
-    return greater(0, quads * kWarpgroupWarps - warps * register_tiles(kind));
+    return greater(0, tiles() - warps * register_tiles(kind));
+  }
+  // A chunk's sums are the gradient of each tile, each thread's loss and each bias's gradient.
+  LOCKSTEP_PORTABLE int chunk_sums_bytes() const {
+    return tiles() * kCellsBytes + 4 * (kLossThreads + round_up(strips * kTileSide, kWarpSize));
   }
 };
 

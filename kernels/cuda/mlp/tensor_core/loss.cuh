@@ -105,6 +105,7 @@ class TileLoss {
 
   __device__ __forceinline__ Fragment multi_output_deltas(const Accumulator& sums) const {
     Fragment deltas{};
+    float part = 0;
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
       const int row = row_on(side);
@@ -114,11 +115,12 @@ class TileLoss {
 #pragma unroll
       for (int i = 0; i < 4; ++i)
         z[i] = side == 0 ? sums.cell[cell_of(i)] : sums.cell[cell_of(i) + 2];
-      sum_ += weight * (head() == Head::kSoftmax ? softmax(z, targets[0]) : errors(z, targets));
+      part += weight * (head() == Head::kSoftmax ? softmax(z, targets[0]) : errors(z, targets));
       const float scale = weight * launch_.delta_scale;
       deltas = {{deltas.pair[1], ptx::pack(scale * z[0], scale * z[1]),  // Side 0 moves up.
                  deltas.pair[3], ptx::pack(scale * z[2], scale * z[3])}};
     }
+    sum_ += part;
     return deltas;
   }
 

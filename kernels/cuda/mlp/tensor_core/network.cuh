@@ -11,9 +11,8 @@
 #include "kernels/cuda/mlp/block_epochs.cuh"
 #include "kernels/cuda/mlp/tensor_core/chained_passes.cuh"
 #include "kernels/cuda/mlp/tensor_core/dropout.cuh"
-#include "kernels/cuda/mlp/tensor_core/layered_passes.cuh"
 #include "kernels/cuda/mlp/tensor_core/optimizer.cuh"
-#include "kernels/cuda/mlp/tensor_core/record_loader.cuh"
+#include "kernels/cuda/mlp/tensor_core/validation.cuh"
 
 namespace lockstep::kernels::cuda {
 
@@ -69,23 +68,7 @@ class TensorCoreNetwork {
   }
 
   __device__ __forceinline__ void validate(IndexRange events) const {
-    if (events.begin == events.end) return;
-    const RecordLoader<kKind> loader(launch_, block_, warp_);
-    const LayeredPasses<kKind> passes(launch_, block_, warp_);
-    const int buffer_bytes = block_.plan.buffer_bytes;
-    loader.fetch_validation(events.begin, events, 0);
-    for (int start = events.begin, buffer = 0;; buffer ^= buffer_bytes) {
-      ptx::wait_for_copies();
-      sync_tiles();
-      if (start >= events.end) return;
-      const IndexRange rest{start, events.end};
-      start += block_.chunk_rows();
-      if (buffer_bytes != 0) loader.fetch_validation(start, events, buffer ^ buffer_bytes);
-      passes.validate(buffer, rest);
-      if (buffer_bytes != 0) continue;
-      __syncthreads();
-      loader.fetch_validation(start, events, 0);
-    }
+    validate_chunks(launch_, block_, warp_, events, 0, 1);
   }
 
  private:
@@ -99,16 +82,7 @@ class TensorCoreNetwork {
     BlockTeam::for_each(block_.plan.partials / 16, [](int i) { shared_at<uint4>(0)[i] = {}; });
     if (is_planner()) {
       const TrainConfig& config = block_.job.config;
-      const Optimizer& optimizer = config.optimizer;
-      const float rate = optimizer.rate_in(slice.epoch, config.epochs);
-      const StepConfig step_config{optimizer.rule,
-                                   optimizer.beta1,
-                                   optimizer.beta2,
-                                   optimizer.weight_decay,
-                                   rate,
-                                   StepCount{}.next(optimizer, rate, 1).keep,
-                                   config.batch_size,
-                                   slice.positions.end};
+      const StepConfig step_config = StepConfig::of(config, slice);
       plan_chunk({.start = slice.positions.begin, .steps = block_.job.progress->steps}, step_config,
                  0);
       if (lane_index() == 0) {
@@ -130,10 +104,11 @@ class TensorCoreNetwork {
     chunk.rows = lesser(left, block_.chunk_rows());
     chunk.earlier_rows = continues ? last.earlier_rows + last.rows : 0;
     chunk.later_rows = left - chunk.rows;
-    chunk.gradient_scale =
-        FastMath::divide(1, launch_.delta_scale * static_cast<float>(chunk.earlier_rows + left));
     StepCount steps = last.steps;
-    chunk.size = steps.next<FastMath>(config, config.rate, chunk.gradient_scale).size;
+    const OptimizerStep step =
+        config.next_step(steps, chunk.earlier_rows + left, launch_.delta_scale);
+    chunk.size = step.size;
+    chunk.gradient_scale = step.gradient_scale;
     chunk.steps = chunk.later_rows == 0 ? steps : last.steps;
     if (lane_index() == 0) block_.chunks[parity] = chunk;
   }

@@ -32,7 +32,8 @@ class TensorCoreOptimizer {
         tasks_(ptx::uniform(block.address(block.plan.tasks)) + warp * sizeof(GradientTask)),
         task_bytes_(ptx::uniform(block.plan.task_bytes)) {
     biases_.import();
-    for_slots_from(0, [&](int slot) { tiles_.import(tile_in(slot)); });
+    for_slots_from(
+        0, [&](int slot) { tiles_.import(tile_in(slot)).write(tiles_.state(tile_in(slot))); });
 #pragma unroll
     for (int slot = 0; slot < kInRegisters; ++slot) {
       own_[slot] = slot < slots_ ? TileState::read(tiles_.state(tile_in(slot))) : TileState{};
@@ -45,7 +46,10 @@ class TensorCoreOptimizer {
     for (int slot = 0; slot < kInRegisters; ++slot) {
       if (slot < slots_) own_[slot].write(tiles_.state(tile_in(slot)));
     }
-    for_slots_from(0, [&](int slot) { tiles_.export_to_job(tile_in(slot)); });
+    for_slots_from(0, [&](int slot) {
+      const int tile = tile_in(slot);
+      tiles_.write_to_job(tiles_.locate(tile), TileState::read(tiles_.state(tile)));
+    });
     biases_.export_to_job();
   }
 
@@ -67,8 +71,9 @@ class TensorCoreOptimizer {
                   "Give the new rule a branch here, and its moments in TileState.");
     const auto& [step, starts_batch, ends_batch, tasks, first] = params;
     if (!ends_batch) {
-      for_gradients(0, slots_, tasks, starts_batch, [&](int slot, Gradient& gradient) {
-        if (gradient.finish()) tiles_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
+      for_gradients(0, slots_, tasks, [&](int slot, Gradient& gradient) {
+        if (finish(gradient, slot, starts_batch))
+          tiles_.partial_gradient(tile_in(slot)).write(gradient.sum[0]);
       });
       biases_.accumulate(starts_batch, [](BiasState& /*bias*/) {});
     } else if (step.rule == UpdateRule::kAdam) {
@@ -85,17 +90,12 @@ class TensorCoreOptimizer {
   // Chained blocks have few warps to hide latency, so each GEMM overlaps the update before it.
   static constexpr bool kStartsEarly = kKind == TensorCoreKind::kChained;
 
-  // This is one tile's gradient, summed over the batch so far.
+  // This is one tile's gradient.
   struct Gradient {
     GradientTask task;
     Accumulator sum[1];
 
     __device__ bool is_valid() const { return task.weight_piece_bytes != 0; }
-
-    __device__ __forceinline__ bool finish() {
-      finish_warpgroup_gemm(sum);
-      return is_valid();
-    }
   };
 
   // A slot counts the warp's tiles from 0.
@@ -115,37 +115,39 @@ class TensorCoreOptimizer {
   // Calls visit(slot, gradient) for a range of slots, with the gradient's GEMM in flight.
   template <class Visit>
   __device__ __forceinline__ void for_gradients(int begin, int end, uint32_t tasks,
-                                                bool starts_batch, Visit visit) const {
+                                                Visit visit) const {
     if (begin >= end) return;
     GradientTask next_task = task(tasks, begin);
 #pragma unroll 1
     for (int slot = begin; slot < end; ++slot) {
       Gradient gradient{.task = next_task};
       next_task = task(tasks, slot + 1);
-      start(gradient, slot, starts_batch);
+      start(gradient);
       visit(slot, gradient);
     }
   }
 
   // No other GEMM may be in flight.
-  __device__ __forceinline__ void start(Gradient& gradient, int slot, bool starts_batch) const {
-    if (!starts_batch && gradient.is_valid()) {
-      gradient.sum[0] = tiles_.partial_gradient(tile_in(slot)).read();
-    }
+  __device__ __forceinline__ void start(Gradient& gradient) const {
     fence_sums(gradient.sum);
     start_warpgroup_gemm<Read::kLeftTransposed, Read::kRight>(
         gradient.sum, rows_.at(gradient.task.left), rows_.at(gradient.task.right),
         rows_.row_tiles(), gradient.is_valid());
   }
 
+  // Waits for the GEMM, and then adds the batch's earlier chunks. A group of blocks can make the
+  // same sum, which it could not if the GEMM started from those. Returns whether the warp has a
+  // tile.
+  __device__ __forceinline__ bool finish(Gradient& gradient, int slot, bool starts_batch) const {
+    finish_warpgroup_gemm(gradient.sum);
+    if (!starts_batch) gradient.sum[0] += tiles_.partial_gradient(tile_in(slot)).read();
+    return gradient.is_valid();
+  }
+
   __device__ __forceinline__ void update(const OptimizerStep& step, TileState& state,
                                          const Gradient& gradient) const {
-#pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      step.apply<FastMath>(state.weights.cell[i], state.first.cell[i], state.second.cell[i],
-                           gradient.sum[0].cell[i]);
-    }
-    tiles_.store_fp16(gradient.task, state.weights);
+    state.apply(step, gradient.sum[0]);
+    tiles_.store_fp16(gradient.task, pack(state.weights));
   }
 
   // As template arguments, the rule and the start of the batch are chosen once for all tiles.
@@ -153,7 +155,7 @@ class TensorCoreOptimizer {
   __device__ __forceinline__ void take_step(const OptimizerStep& any, uint32_t tasks,
                                             GradientTask first) {
     const OptimizerStep step{any.beta1, any.beta2, any.size, any.keep, any.gradient_scale, kRule};
-    const GradientTask second = kStartsEarly ? task(tasks, 1) : GradientTask{};
+    const GradientTask second = kStartsEarly ? task(tasks, lesser(1, slots_ - 1)) : GradientTask{};
     const auto update_biases = [&] {
       biases_.accumulate(kStartsBatch, [&](BiasState& bias) {
         step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
@@ -164,7 +166,7 @@ class TensorCoreOptimizer {
     } else {
       if (kStartsEarly) update_biases();
       Gradient gradient{.task = first};
-      start(gradient, 0, kStartsBatch);
+      start(gradient);
       if (!kStartsEarly) update_biases();
       update_from<0, kStartsBatch>(step, tasks, gradient, second);
     }
@@ -182,26 +184,34 @@ class TensorCoreOptimizer {
   template <int kSlot, bool kStartsBatch>
   __device__ __forceinline__ void update_from(const OptimizerStep& step, uint32_t tasks,
                                               Gradient& gradient, const GradientTask& next_task) {
-    const bool valid = gradient.finish();
-    if constexpr (kSlot + 1 < kInRegisters) {
-      if (kSlot + 1 < slots_) {
-        Gradient next{.task = kStartsEarly ? next_task : task(tasks, kSlot + 1)};
-        const GradientTask later = kStartsEarly ? task(tasks, kSlot + 2) : GradientTask{};
-        if (kStartsEarly) start(next, kSlot + 1, kStartsBatch);
-        if (kStartsEarly || valid) update(step, own_[kSlot], gradient);
-        if (!kStartsEarly) start(next, kSlot + 1, kStartsBatch);
-        return update_from<kSlot + 1, kStartsBatch>(step, tasks, next, later);
-      }
+    const bool valid = finish(gradient, kSlot, kStartsBatch);
+    if constexpr (kSlot + 1 == kInRegisters) {
+      if (kStartsEarly || valid) update(step, own_[kSlot], gradient);
+    } else if constexpr (kStartsEarly) {
+      // After the last slot, its GEMM is repeated, so that the code up to there has no jump.
+      Gradient next{.task = next_task};
+      const GradientTask later = task(tasks, lesser(kSlot + 2, slots_ - 1));
+      start(next);
+      update(step, own_[kSlot], gradient);
+      finish_warpgroup_gemm(next.sum);
+      if (kSlot + 1 < slots_) update_from<kSlot + 1, kStartsBatch>(step, tasks, next, later);
+    } else {
+      Gradient next{.task = task(tasks, kSlot + 1)};
+      if (valid) update(step, own_[kSlot], gradient);
+      if (kSlot + 1 >= slots_) return;
+      start(next);
+      update_from<kSlot + 1, kStartsBatch>(step, tasks, next, next.task);
     }
-    if (valid) update(step, own_[kSlot], gradient);
   }
 
   template <bool kStartsBatch>
   __device__ __forceinline__ void update_stored(const OptimizerStep& step, uint32_t tasks,
                                                 int begin, int end, TileCells stored) const {
-    for_gradients(begin, end, tasks, kStartsBatch, [&](int /*slot*/, Gradient& gradient) {
-      TileState state = TileState::read(stored, step.rule);
-      if (gradient.finish()) {
+    for_gradients(begin, end, tasks, [&](int slot, Gradient& gradient) {
+      // The registers have no room for the state beside the earlier chunks' gradient.
+      TileState state = kStartsBatch ? TileState::read(stored, step.rule) : TileState{};
+      if (finish(gradient, slot, kStartsBatch)) {
+        if (!kStartsBatch) state = TileState::read(stored, step.rule);
         update(step, state, gradient);
         state.write(stored, step.rule);
       }

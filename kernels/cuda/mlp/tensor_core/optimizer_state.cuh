@@ -49,6 +49,20 @@ struct TileState {
     to.write(first, 1);
     if (rule == UpdateRule::kAdam) to.write(second, 2);
   }
+
+  __device__ __forceinline__ void apply(const OptimizerStep& step, const Accumulator& gradient) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      step.apply<FastMath>(weights.cell[i], first.cell[i], second.cell[i], gradient.cell[i]);
+    }
+  }
+};
+
+struct TileLocation {
+  int layer;
+  TileQuad quad;
+  int unit_strip, input_strip;
+  bool valid;
 };
 
 // These are one warp's tiles. Tile 4 q + w belongs to a warpgroup's warp w in quad q, so a warp has
@@ -58,7 +72,7 @@ class WarpTiles {
  public:
   __device__ explicit WarpTiles(const TensorCoreBlock<kKind>& block) : block_(block) {}
 
-  __device__ int tiles() const { return plan().quads * kWarpgroupWarps; }
+  __device__ int tiles() const { return plan().tiles(); }
 
   // Tiles whose state is in registers use this memory only between slices.
   __device__ TileCells state(int tile) const {
@@ -87,52 +101,41 @@ class WarpTiles {
 
   // The passes read this copy of the weights.
   __device__ __forceinline__ void store_fp16(const GradientTask& task,
-                                             const Accumulator& weights) const {
-    const Fragment packed = pack(weights);
+                                             const Fragment& packed) const {
     const int piece_bytes = task.weight_piece_bytes;
     if (piece_bytes > 0) SharedTile{task.weights, piece_bytes}.store(packed);
     if (piece_bytes < 0) SharedTile{task.weights, -piece_bytes}.store<true>(packed);
   }
 
-  // Reads the job's arrays, and writes the float16 weights and the tasks. A barrier must follow.
-  __device__ __forceinline__ void import(int tile) const {
-    const TileLocation location = locate(tile);
+  __device__ __forceinline__ TileState read_from_job(const TileLocation& location) const {
     TileState values{};
     for_each_cell(location, [&](int i, int index) {
       values.weights.cell[i] = job().weights[index];
       values.first.cell[i] = job().first_moments[index];
       values.second.cell[i] = job().second_moments[index];
     });
-    values.write(state(tile));
-    for (int parity = 0; parity < 2 && lane_index() == 0; ++parity) {
-      shared_at<GradientTask>(plan().tasks + parity * plan().task_bytes)[tile] =
-          task_for(location, parity * plan().buffer_bytes);
-    }
-    store_fp16(task_for(location, 0), values.weights);
+    return values;
   }
 
-  __device__ __forceinline__ void export_to_job(int tile) const {
-    const TileState values = TileState::read(state(tile));
-    for_each_cell(locate(tile), [&](int i, int index) {
+  __device__ __forceinline__ void write_to_job(const TileLocation& location,
+                                               const TileState& values) const {
+    for_each_cell(location, [&](int i, int index) {
       job().weights[index] = values.weights.cell[i];
       job().first_moments[index] = values.first.cell[i];
       job().second_moments[index] = values.second.cell[i];
     });
   }
 
- private:
-  struct TileLocation {
-    int layer;
-    TileQuad quad;
-    int unit_strip, input_strip;
-    bool valid;
-  };
-
-  __device__ const TensorCorePlan& plan() const { return block_.plan; }
-  __device__ const MlpJob& job() const { return block_.job; }
-
-  __device__ int spill_index(int tile) const {
-    return tile - register_tiles(kKind) * block_.warps();
+  // Writes the float16 weights and the tasks, and returns the job's state. A barrier must follow.
+  __device__ __forceinline__ TileState import(int tile) const {
+    const TileLocation location = locate(tile);
+    const TileState values = read_from_job(location);
+    for (int parity = 0; parity < 2 && lane_index() == 0; ++parity) {
+      shared_at<GradientTask>(plan().tasks + parity * plan().task_bytes)[tile] =
+          task_for(location, parity * plan().buffer_bytes);
+    }
+    store_fp16(task_for(location, 0), pack(values.weights));
+    return values;
   }
 
   __device__ TileLocation locate(int tile) const {
@@ -144,6 +147,14 @@ class WarpTiles {
     const int step = tile % kWarpgroupWarps;
     return {l, quad, quad.unit_strip + (quad.transposed ? 0 : step),
             quad.input_strip + (quad.transposed ? step : 0), step < quad.tiles};
+  }
+
+ private:
+  __device__ const TensorCorePlan& plan() const { return block_.plan; }
+  __device__ const MlpJob& job() const { return block_.job; }
+
+  __device__ int spill_index(int tile) const {
+    return tile - register_tiles(kKind) * block_.warps();
   }
 
   __device__ GradientTask task_for(const TileLocation& location, int buffer) const {

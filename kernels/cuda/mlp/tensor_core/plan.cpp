@@ -121,7 +121,7 @@ struct Planner {
     plan.bias_states = shared.take(int64_t{plan.strips} * kTileSide, sizeof(BiasState));
     plan.ones = shared.take(kMaxRowTiles, kRowTileBytes);
     plan.gemms = shared.take(2 * shape.depth << plan.part_bits, sizeof(LayerGemm));
-    const int tiles = plan.quads * kWarpgroupWarps;
+    const int tiles = plan.tiles();
     plan.tasks = shared.take(tiles, sizeof(GradientTask));
     if (buffers == 2) plan.task_bytes = shared.take(tiles, sizeof(GradientTask)) - plan.tasks;
     shared.take(3 * int64_t{plan.warps}, sizeof(GradientTask));  // Warps read tasks ahead.
@@ -153,8 +153,23 @@ std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch
   return Planner{shape, batch_size, record, memory}.choose();
 }
 
-size_t tensor_core_scratch_floats(const MlpShape& shape) {
-  return static_cast<size_t>(quads_of(shape)) * kWarpgroupWarps * kScratchBytesPerTile /
+int data_parallel_chunks(int batch_size, const TensorCorePlan& plan) {
+  const int chunks = divide_up(batch_size, kMaxChunkRows);
+  return plan.row_tiles < kMaxRowTiles || chunks < kMinDataParallelChunks
+             ? 0
+             : std::min(chunks, kRoundChunks);
+}
+
+TensorCorePlan without_state(TensorCorePlan plan) {
+  plan.kind = TensorCoreKind::kWholeChunks;
+  plan.partial_tiles = plan.spill_tiles = 0;
+  plan.bytes = std::max(plan.partials, sort_bytes(plan.warps));
+  return plan;
+}
+
+size_t tensor_core_scratch_floats(int batch_size, const TensorCorePlan& plan) {
+  return (static_cast<size_t>(plan.tiles()) * kScratchBytesPerTile +
+          static_cast<size_t>(data_parallel_chunks(batch_size, plan)) * plan.chunk_sums_bytes()) /
          sizeof(float);
 }
 

@@ -22,6 +22,13 @@ std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory);
 
-size_t tensor_core_scratch_floats(const MlpShape& shape);
+constexpr int kMinDataParallelChunks = 4;
+
+// Returns how many chunks of a batch a group of blocks can take at once, or 0 if no group may.
+int data_parallel_chunks(int batch_size, const TensorCorePlan& plan);
+// Returns the plan for a block of such a group, which keeps no gradient and no moments.
+TensorCorePlan without_state(TensorCorePlan plan);
+
+size_t tensor_core_scratch_floats(int batch_size, const TensorCorePlan& plan);
 
 }  // namespace lockstep::kernels::cuda

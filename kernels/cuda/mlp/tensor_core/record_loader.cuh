@@ -30,6 +30,16 @@ class RecordLoader {
     fetch(launch_.train_records, buffer, [&](int row) { return events[row]; });
   }
 
+  // This needs no ring, and fills the first buffer. Each of a row's threads finds another event.
+  __device__ __forceinline__ void fetch_training_at(int start) const {
+    if (!is_loader_) return;
+    const unsigned thread = threadIdx.x % kLoaderThreads;
+    const int own = event_at(start + thread % kMaxRowTiles * kTileSide + thread / kPerRow);
+    fetch(launch_.train_records, 0, [&](int row) {
+      return __shfl_sync(kFullMask, own, lane_index() / kPerRow * kPerRow + row / kTileSide);
+    });
+  }
+
   __device__ __forceinline__ void fetch_validation(int start, IndexRange events, int buffer) const {
     fetch(launch_.validation_records, buffer,
           [&](int row) { return lesser(start + row, events.end - 1) - events.begin; });
@@ -43,10 +53,14 @@ class RecordLoader {
   // The ring holds two segments of positions: the one that `position` is in, and the next.
   __device__ static unsigned segment_of(unsigned position) { return position / kLoaderThreads + 1; }
 
+  __device__ __forceinline__ int event_at(unsigned position) const {
+    return position < block_.slice.positions.end ? block_.slice.order.event_at(position) : 0;
+  }
+
   __device__ __forceinline__ void find_events(unsigned segment) const {
     if (!is_loader_) return;
     const unsigned own = segment * kLoaderThreads + threadIdx.x % kLoaderThreads;
-    const int event = own < block_.slice.positions.end ? block_.slice.order.event_at(own) : 0;
+    const int event = event_at(own);
     const unsigned slot = own % kOrderLength;
     block_.order[slot] = event;
     if (slot < kMaxChunkRows) block_.order[slot + kOrderLength] = event;

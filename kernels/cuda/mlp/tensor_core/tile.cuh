@@ -9,6 +9,8 @@
 
 namespace lockstep::kernels::cuda {
 
+constexpr uint32_t kOnes = 0x3C003C00;  // This is a pair of float16.
+
 struct alignas(16) Fragment {
   uint32_t pair[4];
 };
@@ -22,6 +24,11 @@ struct alignas(16) Accumulator {
 
   __device__ static int column(int index, unsigned lane = lane_index()) {
     return lane % 4 * 2 + index % 2 + index / 4 * 8;
+  }
+
+  __device__ __forceinline__ void operator+=(const Accumulator& other) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) cell[i] += other.cell[i];
   }
 };
 

@@ -1,5 +1,7 @@
 // These networks reach every GPU kernel. tests/kernels/launch_plan_test.cpp checks which gets
 // which.
+#include <nlohmann/json.hpp>
+
 #include "tests/support/reference/compare_mlp.hpp"
 
 namespace lockstep::test {
@@ -141,6 +143,38 @@ TEST_P(GpuPaths, NetworksThatShareAWarpScoreAsTheyDoAlone) {
   EXPECT_EQ(together[3].state, engine::Evaluation::State::kFailed);
   for (size_t i = 0; i < configs.size(); ++i) {
     EXPECT_EQ(numbers_of(train(events, "auc", {configs[i]})[0]), numbers_of(together[i])) << i;
+  }
+}
+
+// Alone, a network's blocks share each batch. In the crowd it has one block. The batches take one
+// round or two, and end within a chunk.
+TEST_P(GpuPaths, SharingABatchAmongBlocksChangesNoNumber) {
+  const std::vector<Changes> settings{
+      {{"batch_size", 1100}},
+      sgd() + regularised() + Changes{{"batch_size", 500}, {"momentum", 0.5}}};
+  std::vector<search::Layers> networks{{20}};
+  // The emulated GPU has room for a group of the smallest blocks alone.
+  if (device_->parallelism() > 1) {
+    networks.insert(networks.end(), {{7, 20, 5, 9}, {64, 32}, {50, 50, 20}, {70}, {112, 128}});
+  }
+  for (const Problem& problem : std::vector<Problem>{{.classes = 2},
+                                                     {.classes = 0, .targets = 2},
+                                                     {.classes = 3},
+                                                     {.inputs = 40, .classes = 17}}) {
+    Problem sized = problem;
+    sized.train = 1150;
+    sized.validation = 300;
+    const engine::Events events = make_events(sized);
+    const auto trainer = prepare(events, problem.classes == 0 ? "rmse" : "log_loss");
+    for (const Changes& changes : crossed(networks, settings, {{"epochs", 2}})) {
+      const search::Config config = mlp_config(changes, events.target.task);
+      const auto alone = train_to_end(*trainer, fresh({config}));
+      const auto crowd = train_to_end(*trainer, fresh({2 * device_->parallelism(), config}));
+      const engine::Evaluation expected = crowd->evaluate().front();
+      ASSERT_EQ(expected.state, engine::Evaluation::State::kComplete);
+      EXPECT_EQ(numbers_of(alone->evaluate().front()), numbers_of(expected));
+      EXPECT_EQ(alone->model(0)->json(), crowd->model(0)->json());
+    }
   }
 }
 

@@ -57,6 +57,15 @@ TEST_P(Streaming, ShortLaunchesChangeNoNumber) {
   }
 }
 
+TEST_P(Streaming, ShortLaunchesChangeNoNumberOfANetworkWhoseBlocksShareItsBatches) {
+  const engine::Events events = make_events({.inputs = 16, .train = 1500, .validation = 600});
+  const std::vector configs{mlp_config({{"hidden", search::Layers{9}}, {"batch_size", 500}})};
+  const engine::Evaluation whole = train(events, "auc", configs).front();
+  ASSERT_EQ(whole.state, engine::Evaluation::State::kComplete);
+  limit_gpu({.launch_seconds = 1e-9});
+  EXPECT_EQ(numbers_of(train(events, "auc", configs).front()), numbers_of(whole));
+}
+
 TEST_P(Streaming, EveryKernelGivesTheNumbersOfResidentEvents) {
   const engine::Events events = make_events({.inputs = 16, .train = 2100, .validation = 600});
   const std::vector<search::Config> configs = one_for_each_kernel();

@@ -20,8 +20,6 @@ struct RowTiles {
 // This is a warp's part of a layer. Its first tile counts from the block's.
 template <int kCount>
 struct Part {
-  static constexpr int kTiles = kCount;
-
   int strip, tile;
 };
 
@@ -92,13 +90,13 @@ __device__ __forceinline__ void add_products(Accumulator (&sums)[kTiles], int l,
         unrolled<2>([&](int n) {
           const Fragment tile = kIsForward ? pair.tile[n] : transposed(pair.tile[n]);
           const SharedTile events = from.at(2 * k + n, part.tile);
-          constexpr bool kIsLeft = kDirection == Direction::kToEmbedding;
+          constexpr Read kRead =
+              kDirection == Direction::kToEmbedding ? Read::kLeftTransposed : Read::kRight;
           Fragment loaded[kTiles];
+          unrolled<kTiles>([&](int t) { loaded[t] = events.at(0, t).load<kRead>(); });
           unrolled<kTiles>([&](int t) {
-            loaded[t] = events.at(0, t).load < kIsLeft ? Read::kLeftTransposed : Read::kRight > ();
-          });
-          unrolled<kTiles>([&](int t) {
-            kIsLeft ? mma(sums[t], loaded[t], as_right(tile)) : mma(sums[t], tile, loaded[t]);
+            kRead == Read::kLeftTransposed ? mma(sums[t], loaded[t], as_right(tile))
+                                           : mma(sums[t], tile, loaded[t]);
           });
         });
       });

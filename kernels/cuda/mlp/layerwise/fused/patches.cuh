@@ -171,7 +171,6 @@ __device__ __forceinline__ int update_patch(int place) {
 // Returns the gradient of one tile. Without any values, each of its rows is that of the biases.
 __device__ __forceinline__ Accumulator tile_gradient(const Fragment* values,
                                                      const Fragment* deltas) {
-  constexpr uint32_t kOnes = 0x3C003C00;
   struct Operands {
     Fragment values, deltas;
   };

@@ -35,6 +35,12 @@ T uniform(T value) {
   return value;
 }
 
+template <class T>
+T& block_variable() {
+  static std::map<unsigned, T> of_block;
+  return of_block[blockIdx.x];
+}
+
 inline uint64_t nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

@@ -5,10 +5,10 @@
 //            how many of the launch's blocks the GPU runs at once.
 #pragma once
 
-#include "kernels/cuda/mlp/layerwise/launch.hpp"
+#include "kernels/cuda/mlp/launch.hpp"
 #include "kernels/cuda/runtime/block_team.cuh"
 
-namespace lockstep::kernels::cuda::layerwise {
+namespace lockstep::kernels::cuda {
 
 // It is in shared memory. All threads of the block call each function, and each is a barrier.
 class BlockGroup {
@@ -18,12 +18,13 @@ class BlockGroup {
   __device__ const Segment& segment() const { return segment_; }
 
   // Returns false if the job has enough blocks.
-  __device__ bool join(LayerwiseJob& job) {
+  __device__ bool join(GroupControl& control, int max_size) {
     __syncthreads();
     if (BlockTeam::leads()) {
-      control_ = &job.control;
+      control_ = &control;
       rank_ = static_cast<int>(atomicAdd(&control_->joined, 1U));
-      max_size_ = job.max_blocks;
+      max_size_ = max_size;
+      size_ = 1;
       announcement_ = arrivals_ = 0;
     }
     __syncthreads();
@@ -98,4 +99,4 @@ class BlockGroup {
   Segment segment_;
 };
 
-}  // namespace lockstep::kernels::cuda::layerwise
+}  // namespace lockstep::kernels::cuda
