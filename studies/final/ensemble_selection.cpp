@@ -31,8 +31,8 @@ struct GreedySelection {
   size_t step(std::span<float> losses, size_t max_members) {
     const bool is_full = picks.size() - std::ranges::count(picks, 0) == max_members;
     for (size_t i = 0; i < losses.size(); ++i) {
-      // fmin replaces NaN too.
-      losses[i] = is_full && picks[i] == 0 ? INFINITY : std::fmin(losses[i], FLT_MAX);
+      if (!std::isfinite(losses[i])) losses[i] = FLT_MAX;
+      if (is_full && picks[i] == 0) losses[i] = INFINITY;
     }
     const size_t pick = std::ranges::min_element(losses) - losses.begin();
     ++picks[pick];
@@ -110,12 +110,12 @@ std::vector<double> EnsembleSelector::weights(std::span<const std::span<const fl
   const size_t count = candidates.size();
   const bool is_regression = target_.task == engine::Task::kRegression;
   std::vector<float> values(count * stride_);
+  std::vector<uint8_t> is_unusable(count);
   in_parallel(count, values.size() * sizeof(float), [&](size_t i) {
     for (size_t first = 0; first < candidates[i].size(); first += scales_.size()) {
       for (size_t k = 0; k < scales_.size(); ++k) {
-        const float value = candidates[i][first + k];
-        const float worst = is_regression ? INFINITY : 0;
-        values[i * stride_ + first + k] = std::isnan(value) ? worst : value * scales_[k];
+        const float value = values[i * stride_ + first + k] = candidates[i][first + k] * scales_[k];
+        if (!std::isfinite(value)) is_unusable[i] = 1;
       }
     }
   });
@@ -136,6 +136,9 @@ std::vector<double> EnsembleSelector::weights(std::span<const std::span<const fl
   for (size_t step = 1; step <= kSteps; ++step) {
     std::vector<float> losses = selection->losses(1 / static_cast<float>(step));
     for (size_t half = 0; half < kHalves; ++half) {
+      for (size_t i = 0; i < count; ++i) {
+        if (is_unusable[i] != 0) losses[half * count + i] = NAN;
+      }
       const size_t pick =
           halves[half].step(std::span(losses).subspan(half * count, count), max_members);
       for (size_t i = 0; i < stride_; ++i) sums[half * stride_ + i] += values[pick * stride_ + i];

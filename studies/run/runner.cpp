@@ -1,5 +1,6 @@
 #include "studies/run/runner.hpp"
 
+#include "base/system/parallel.hpp"
 #include "base/text/byte_size.hpp"
 #include "base/version.hpp"
 #include "results/store/database/database.hpp"
@@ -89,7 +90,8 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
   const Stopwatch clock = hooks.clock.value_or(Stopwatch());
-  auto recording = std::async(std::launch::async, [&] { return record_of(study); });
+  auto recording = std::async(host_threads() > 1 ? std::launch::async : std::launch::deferred,
+                              [&] { return record_of(study); });
   ModelEvaluator evaluator(study, device);
   std::optional<EnsembleBuilder> builder;
   if (study.final) builder.emplace(study, *study.final, evaluator, device);

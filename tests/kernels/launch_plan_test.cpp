@@ -65,6 +65,13 @@ TEST(SelectKernel, TensorCoreKernelsFollowTheSize) {
   EXPECT_EQ((Network{{35, 100, 100, 1}}.plan().warps), 16);
 }
 
+TEST(SelectKernel, OnlyAChainedNetworkWhoseBatchIsOneChunkUnderAdamIsPlain) {
+  EXPECT_TRUE((Network{{35, 64, 32, 1}, 40}.plan().is_plain));
+  EXPECT_FALSE((Network{{35, 64, 32, 1}, 65}.plan().is_plain));
+  EXPECT_FALSE((Network{{35, 64, 32, 1}, 64, UpdateRule::kSgd}.plan().is_plain));
+  EXPECT_FALSE((Network{{35, 65, 32, 1}}.plan().is_plain));
+}
+
 TEST(SelectKernel, WideEventsGiveUpTheirSecondBufferForTheWeights) {
   const TensorCorePlan plan = Network{{512, 64, 17, 3}, 40}.plan();
   EXPECT_EQ(plan.kind, TensorCoreKind::kWholeChunks);

@@ -70,13 +70,23 @@ struct alignas(sizeof(C) < 16 ? 16 : sizeof(C)) OptimizerStepOf {
   template <class Math, class T>
   LOCKSTEP_PORTABLE void apply(T& weight, T& first, T& second, T summed_gradient) const {
     const T gradient = summed_gradient * gradient_scale;
-    first = beta1 * first + gradient;
+    first = fused(beta1, first, gradient);
     T direction = first;
     if (rule == UpdateRule::kAdam) {
-      second = beta2 * second + (gradient * gradient + kAdamEpsilon * kAdamEpsilon);
+      second = fused(beta2, second, fused(gradient, gradient, kAdamEpsilon * kAdamEpsilon));
       direction = first * Math::rsqrt(second);
     }
-    weight = keep * weight - size * direction;
+    weight = fused(-size, direction, keep * weight);
+  }
+
+  // Returns a b + c. Two GPU kernels must round a step alike, so the compiler gets no choice there.
+  template <class A, class B, class Addend>
+  LOCKSTEP_PORTABLE static B fused(A a, B b, Addend c) {
+#ifdef __CUDA_ARCH__
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
   }
 };
 

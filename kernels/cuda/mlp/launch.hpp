@@ -124,8 +124,8 @@ using MlpKernel = Kernel<MlpLaunch>;
 MlpKernel initialise_kernel();
 MlpKernel inspect_kernel();
 MlpKernel fp32_kernel(bool lbfgs);
-MlpKernel tensor_core_kernel(TensorCoreKind kind);
-MlpKernel chained_kernel();
+MlpKernel tensor_core_kernel(const TensorCorePlan& plan);
+MlpKernel chained_kernel(bool is_plain);
 MlpKernel data_parallel_kernel();
 MlpKernel online_kernel(int variant);
 Kernel<RecordsLaunch> records_kernel();  // It takes any grid.

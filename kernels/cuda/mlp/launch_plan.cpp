@@ -77,13 +77,13 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any, int events, double 
   if (const auto* plan = std::get_if<TensorCorePlan>(&any)) {
     const int blocks = data_parallel_blocks(job, *plan, events, multiprocessors);
     const TensorCorePlan& own = plans.emplace_back(blocks > 1 ? without_state(*plan) : *plan);
-    return {
-        .kind = {own.blocks_per_sm(), any.index(), static_cast<int>(own.kind), own.warps, blocks},
-        .kernel = blocks > 1 ? data_parallel_kernel() : tensor_core_kernel(own.kind),
-        .shared_bytes = own.bytes,
-        .event_microseconds = event_microseconds(job, *plan) / blocks,
-        .job = &job,
-        .plan = &own};
+    return {.kind = {own.blocks_per_sm(), any.index(),
+                     own.is_plain ? -1 : static_cast<int>(own.kind), own.warps, blocks},
+            .kernel = blocks > 1 ? data_parallel_kernel() : tensor_core_kernel(own),
+            .shared_bytes = own.bytes,
+            .event_microseconds = event_microseconds(job, *plan) / blocks,
+            .job = &job,
+            .plan = &own};
   }
   const auto& plan = std::get<Fp32Plan>(any);
   const BlockKind kind{plan.blocks_per_sm, any.index(), plan.lbfgs ? 1 : 0, kFp32Warps};

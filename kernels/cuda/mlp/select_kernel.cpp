@@ -68,8 +68,7 @@ KernelPlan select_kernel(const MlpShape& shape, const TrainConfig& config,
     if (const auto online = plan_online({shape, config}, problem.train, memory)) return *online;
   }
   if (problem.mixed_precision && is_gemm) {
-    const auto plan =
-        plan_tensor_cores(shape, config.batch_size, RecordLayout::of(problem.train), memory);
+    const auto plan = plan_tensor_cores(shape, config, RecordLayout::of(problem.train), memory);
     if (!plan) return layerwise();
     return *plan;
   }

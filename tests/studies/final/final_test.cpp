@@ -53,6 +53,17 @@ TEST(GreedyEnsemble, ItDoesNotStakeAllOnWhatOneEventFavours) {
               ElementsAre(0.5, 0.5));
 }
 
+TEST(GreedyEnsemble, ACandidateWithAPredictionThatIsNoNumberGetsNoWeight) {
+  engine::Sample labels = sample_of(std::vector(20, 0.0));
+  labels.weights[3] = -0.1;
+  std::vector<engine::Predictions> values{{1, std::vector(20, 0.1)}, {1, std::vector(20, 1.0)}};
+  values[0].values[3] = NAN;
+  EXPECT_THAT(greedy_weights(quantity(), labels, values, 2), ElementsAre(0, 1));
+  std::vector<engine::Predictions> odds{{2, std::vector(40, 0.9)}, {2, std::vector(40, 0.5)}};
+  odds[0].values[0] = NAN;
+  EXPECT_THAT(greedy_weights(two_classes(), labels, odds, 2), ElementsAre(0, 1));
+}
+
 TEST(Overtraining, TheDistanceAndItsPValueAreKolmogorovs) {
   std::vector<studies::WeightedValue> train;
   std::vector<studies::WeightedValue> test;

@@ -98,10 +98,10 @@ class Leader {
     }
     const int rows = state().layout.rows;
     const int batch_size = trains ? job.config.batch_size : rows;
-    // Blocks that come during a segment wait for its end, so it is short while some are due.
+    // Blocks that come during a segment wait for its end, so segments start short if some are due.
     const bool is_complete = state().group.size() >= shared_.assigned_blocks;
-    const int batches =
-        greater((is_complete ? kChunksPerSegment : 1) / ((batch_size - 1) / rows + 1), 1);
+    chunks_ = is_complete ? kChunksPerSegment : lesser(chunks_ + 1, int{kChunksPerSegment});
+    const int batches = greater(chunks_ / ((batch_size - 1) / rows + 1), 1);
     EpochSlice& slice = trains ? train_ : validation_;
     Segment segment{trains ? kTrain : kValidate, parameters, slice, state().steps};
     IndexRange& rest = slice.positions;
@@ -112,6 +112,7 @@ class Leader {
 
   LayerwiseJob& shared_;
   bool is_in_epoch_ = false;
+  int chunks_ = 0;                     // The last segment could have so many.
   EpochSlice train_{}, validation_{};  // These are what is left of the window.
   const float* cast_ = nullptr;        // The products' operands hold these parameters.
 };

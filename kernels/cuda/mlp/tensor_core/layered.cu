@@ -3,11 +3,11 @@
 
 namespace lockstep::kernels::cuda {
 
-MlpKernel tensor_core_kernel(TensorCoreKind kind) {
+MlpKernel tensor_core_kernel(const TensorCorePlan& plan) {
   using enum TensorCoreKind;
-  if (kind == kChained) return chained_kernel();
-  return ptx::entry(kind == kShortChunks ? train_on_tensor_cores<kShortChunks>
-                                         : train_on_tensor_cores<kWholeChunks>);
+  if (plan.kind == kChained) return chained_kernel(plan.is_plain);
+  return ptx::entry(plan.kind == kShortChunks ? train_on_tensor_cores<kShortChunks>
+                                              : train_on_tensor_cores<kWholeChunks>);
 }
 
 }  // namespace lockstep::kernels::cuda

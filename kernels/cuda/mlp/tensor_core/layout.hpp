@@ -134,6 +134,9 @@ LOCKSTEP_PORTABLE constexpr int register_tiles(TensorCoreKind kind) {
 struct TensorCorePlan {
   TensorCoreLayer layers[kMaxLayers];
   TensorCoreKind kind;
+  // A chained network is plain under Adam without dropout, if a batch is one chunk. It then gets a
+  // kernel without the other cases, whose jumps would take a twelfth of a step.
+  bool is_plain;
   int warps;      // A block has one, two or four warpgroups.
   int row_tiles;  // A chunk has 1, 2 or 4.
   int part_bits;  // 2^part_bits warps share a row tile.

@@ -16,7 +16,7 @@
 
 namespace lockstep::kernels::cuda {
 
-template <TensorCoreKind kKind>
+template <TensorCoreKind kKind, bool kIsPlain>
 class TensorCoreNetwork {
  public:
   __device__ TensorCoreNetwork(const MlpLaunch& launch, TensorCoreBlock<kKind>& block)
@@ -34,7 +34,8 @@ class TensorCoreNetwork {
     TensorCoreOptimizer<kKind> optimizer(block_, warp_);
 
     const int buffer_bytes = ptx::uniform(block_.plan.buffer_bytes);
-    const bool has_dropout = ptx::uniform(block_.dropout.threshold) > 0;
+    const bool has_two_buffers = kChained || buffer_bytes != 0;
+    const bool has_dropout = !kIsPlain && ptx::uniform(block_.dropout.threshold) > 0;
     int parity = 0;
     for (bool more = first < end; more; parity ^= 1) {
       ptx::wait_for_copies();
@@ -47,15 +48,15 @@ class TensorCoreNetwork {
       passes.train({chunk, parity * buffer_bytes, has_dropout, loss}, [&] {
         const ChunkInfo now = chunk;
         if (is_planner()) plan_chunk(now, block_.config, parity ^ 1);
-        if (buffer_bytes != 0) loader.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
+        if (has_two_buffers) loader.fetch_training(now.next(), (parity ^ 1) * buffer_bytes);
         loader.look_ahead(now.start, now.next());
       });
       parity = ptx::uniform(parity);  // The step then takes only uniform registers.
       const UpdateParams params = optimizer.params_of(parity);
       more = chunk.next() < block_.config.end;
       sync_tiles();
-      optimizer.accumulate(params);
-      if (buffer_bytes != 0) continue;
+      kIsPlain ? optimizer.take_adam_step(params) : optimizer.accumulate(params);
+      if (has_two_buffers) continue;
       __syncthreads();
       loader.fetch_training(chunk.next(), 0);
     }
@@ -122,7 +123,7 @@ template <TensorCoreKind kKind>
 constexpr int kMaxThreads =
     (kKind == TensorCoreKind::kChained ? kWarpgroupWarps : kMaxWarps) * kWarpSize;
 
-template <TensorCoreKind kKind>
+template <TensorCoreKind kKind, bool kIsPlain = false>
 __global__ void __launch_bounds__(kMaxThreads<kKind>, kKind == TensorCoreKind::kChained ? 2 : 1)
     train_on_tensor_cores([[maybe_unused]] const __grid_constant__ MlpLaunch launch) {
 #if __CUDA_ARCH__ >= 800
@@ -133,7 +134,7 @@ __global__ void __launch_bounds__(kMaxThreads<kKind>, kKind == TensorCoreKind::k
     block.plan = launch.plans[blockIdx.x];
   }
   BlockTeam::sync();
-  TensorCoreNetwork<kKind> network(launch, block);
+  TensorCoreNetwork<kKind, kIsPlain> network(launch, block);
   run_window<1>(network, launch, &block.job);
 #else
   __trap();  // The host checks the kernel's version before it offers mixed precision.

@@ -85,6 +85,11 @@ class TensorCoreOptimizer {
     }
   }
 
+  // This is accumulate() for a chunk that is a whole batch under Adam.
+  __device__ __forceinline__ void take_adam_step(const UpdateParams& params) {
+    take_step<UpdateRule::kAdam, true>(params.step, params.tasks, params.first);
+  }
+
  private:
   static constexpr int kInRegisters = register_tiles(kKind);
   // Chained blocks have few warps to hide latency, so each GEMM overlaps the update before it.
@@ -161,7 +166,7 @@ class TensorCoreOptimizer {
         step.for_biases().apply<FastMath>(bias.value, bias.first, bias.second, bias.gradient);
       });
     };
-    if (slots_ == 0) {
+    if (!kStartsEarly && slots_ == 0) {
       update_biases();
     } else {
       if (kStartsEarly) update_biases();

@@ -147,10 +147,14 @@ struct Planner {
 
 }  // namespace
 
-std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch_size,
+std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, const TrainConfig& config,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory) {
-  return Planner{shape, batch_size, record, memory}.choose();
+  std::optional<TensorCorePlan> plan = Planner{shape, config.batch_size, record, memory}.choose();
+  if (!plan) return plan;
+  plan->is_plain = plan->kind == TensorCoreKind::kChained && config.dropout == 0 &&
+                   config.optimizer.rule == UpdateRule::kAdam && config.batch_size <= kMaxChunkRows;
+  return plan;
 }
 
 int data_parallel_chunks(int batch_size, const TensorCorePlan& plan) {

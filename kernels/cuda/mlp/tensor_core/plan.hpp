@@ -18,7 +18,7 @@ struct SharedMemory {
 };
 
 // Returns nothing if even 16 events' activations do not fit in shared memory.
-std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, int batch_size,
+std::optional<TensorCorePlan> plan_tensor_cores(const MlpShape& shape, const TrainConfig& config,
                                                 const RecordLayout& record,
                                                 const SharedMemory& memory);
 
