@@ -19,6 +19,9 @@ class StopSignal {
  public:
   virtual ~StopSignal() = default;
   virtual bool raised() const = 0;
+  // If this is true once it is raised, no unfinished candidate will go on or be saved. A kernel may
+  // then stop within an epoch.
+  virtual bool discards_unfinished() const { return false; }
 };
 
 class NeverStop final : public StopSignal {

@@ -50,6 +50,7 @@ class FinalistTrainer final : kernels::StopSignal {
 
  private:
   bool raised() const override;
+  bool discards_unfinished() const override { return true; }
   double seconds_left() const;
   double closing_seconds_per_model() const;
   Finalist load_finalist(const results::StudyReader& reader, const results::Trial& trial) const;

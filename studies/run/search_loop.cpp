@@ -116,6 +116,11 @@ bool SearchLoop::raised() const {
   return context_.hooks.interrupt.raised() || store_.has_failed() || is_out_of_time();
 }
 
+// After an interrupt, and until a trial has ended, a running epoch may still complete one.
+bool SearchLoop::discards_unfinished() const {
+  return last_trial_ >= 0 && !context_.hooks.interrupt.raised();
+}
+
 search::StopReason SearchLoop::stopped() const {
   return context_.hooks.interrupt.raised() ? search::StopReason::kInterrupted
                                            : search::StopReason::kSeconds;

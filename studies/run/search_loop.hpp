@@ -21,6 +21,7 @@ class SearchLoop final : kernels::StopSignal {
   bool is_out_of_time() const;
   bool cuts_short() const;
   bool raised() const override;
+  bool discards_unfinished() const override;
   search::StopReason stopped() const;
 
   void count(const results::Trial& trial);

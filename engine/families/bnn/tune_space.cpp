@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kBins = 6;
 constexpr int kTypicalWidth = 16;
+constexpr int kTurns = 3;  // The presets go through the encodings so many times.
 // A thread does about so many in a second, and so does a GPU's multiprocessor in float32.
 constexpr double kProductsPerSecond = 2e10;
 
@@ -104,12 +105,11 @@ void add_inputs(const Events& events, const SearchShape& shape, Json& space) {
 // The trials take turns at three encodings, first with what is usually best besides. Statistics
 // without bins would add only near ties, which the seed would then decide.
 Json presets_of(const Json& space, const Json& given, int width) {
-  constexpr int kTurns = 3;
   Json wanted = Json::array();
   for (int turn = 0; turn < kTurns; ++turn) {
     for (const auto& [bins, statistics] : {std::pair{kBins, "on"}, {0, "off"}, {kBins, "off"}}) {
-      Json& preset =
-          wanted.emplace_back(Json{{"embedding_bins", bins}, {"target_statistics", statistics}});
+      Json& preset = wanted.emplace_back(
+          Json{{"embedding_bins", bins}, {"target_statistics", statistics}, {"replicate", turn}});
       if (turn > 0) continue;
       preset["hidden"] = search::Layers(3, width);
       if (space.value("noise_shape", Json()).is_array()) preset["noise_shape"] = "student_t";
@@ -211,6 +211,8 @@ Json search_keys(const Events& events, const TuneOptions& options) {
   if (!is_linear(options.given)) {
     space["start"] = "mlp";
     add_inputs(events, shape, space);
+    // Trials share their starts, and one poor start of two would sink its encoding in all of them.
+    if (shape.trial.chains == 2) space["replicate"] = {{"min", 0}, {"max", kTurns - 1}};
   }
   const Json presets = presets_of(space, options.given, width);
   keys["objective"] = "log_predictive_density";

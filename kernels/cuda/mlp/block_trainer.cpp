@@ -16,18 +16,17 @@ constexpr std::chrono::microseconds kPollInterval{20};
 
 }  // namespace
 
-BlockTrainer::BlockTrainer(Device& device) : device_(device) { set_stop(false); }
+BlockTrainer::BlockTrainer(Device& device) : device_(device) { set_stop(kGoOn); }
 
-void BlockTrainer::set_stop(bool raised) {
-  if (std::exchange(stop_raised_, raised) == raised) return;
-  const int value = raised ? 1 : 0;
-  copy_to_gpu(stop_flag_.get(), &value, sizeof value, stop_stream_);
+void BlockTrainer::set_stop(StopRequest request) {
+  if (std::exchange(stop_request_, request) == request) return;
+  copy_to_gpu(stop_flag_.get(), &request, sizeof request, stop_stream_);
 }
 
 void BlockTrainer::load(const LaunchPlan& plan, const MlpLaunch& launch) {
   upload(jobs_, std::as_bytes(std::span(plan.jobs)));
   upload(plans_, std::as_bytes(std::span(plan.plans)));
-  set_stop(false);
+  set_stop(kGoOn);
   launches_ = plan.launches;
   for (auto& [kind, one] : layerwise_) one.kernel = nullptr;
   std::array<size_t, LaunchPlan::kTiers> used{};
@@ -109,7 +108,8 @@ void BlockTrainer::wait(const std::vector<BlockTrainer*>& trainers, const StopSi
     cudaError_t status = cudaSuccess;
     while ((status = cudaStreamQuery(stream)) == cudaErrorNotReady) {
       if (stop.raised()) {
-        for (BlockTrainer* each : trainers) each->set_stop(true);
+        const StopRequest request = stop.discards_unfinished() ? kStopAtOnce : kStopAfterEpoch;
+        for (BlockTrainer* each : trainers) each->set_stop(request);
       }
       if (std::chrono::steady_clock::now() > sleep_after) {
         std::this_thread::sleep_for(kPollInterval);

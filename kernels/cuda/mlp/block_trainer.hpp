@@ -19,7 +19,7 @@ class BlockTrainer {
   // Adds a launch of these jobs for the next call of start(). They may have different problems.
   void load_layerwise(LayerwiseKind kind, std::span<LayerwiseJob> jobs);
   void start(MlpLaunch launch);
-  // Waits for all launches. It passes `stop` on to the kernels, which finish their epochs first.
+  // Waits for all launches. It passes `stop` on to the kernels.
   static void wait(const std::vector<BlockTrainer*>& trainers, const StopSignal& stop);
 
   // Starts a block for each job, and discards what was loaded. Any copy of the device waits for it,
@@ -46,15 +46,15 @@ class BlockTrainer {
     CudaStream stream = make_stream();
   };
 
-  void set_stop(bool raised);
+  void set_stop(StopRequest request);
   void upload(DeviceArray& array, std::span<const std::byte> contents);
 
   Device& device_;
-  // Running kernels read this flag between epochs. It is in device memory, because reads of host
-  // memory queue up behind each other, at over a microsecond each.
+  // Running kernels read this flag between epochs or segments. It is in device memory, because
+  // reads of host memory queue up behind each other, at over a microsecond each.
   DeviceMemory stop_flag_ = allocate_on_gpu(sizeof(int));
   CudaStream stop_stream_ = make_stream(true);  // It must not wait for the kernels.
-  bool stop_raised_ = true;
+  StopRequest stop_request_ = kStopAtOnce;
   DeviceArray jobs_, plans_, groups_;
   std::map<LayerwiseKind, Layerwise> layerwise_;
   CudaStream stream_ = make_stream();  // It takes those of start_once().

@@ -92,6 +92,10 @@ struct alignas(128) GroupControl {
   float remaining_work;
 };
 
+// The host writes one of these to a launch's `stop`. Only the layerwise kernels stop within an
+// epoch.
+enum StopRequest : int { kGoOn, kStopAfterEpoch, kStopAtOnce };
+
 // This is the argument of the kernels that give each job a block, a part of one or a fixed number.
 struct MlpLaunch {
   MlpProblem problem;

@@ -21,6 +21,12 @@ class Leader {
         return false;
       }
     }
+    const MlpLaunch& launch = state().launch;
+    if (launch.window.repeats && __syncthreads_or(BlockTeam::leads() && *launch.stop == kStopAtOnce)) {
+      if (BlockTeam::leads()) state().job.progress->seconds += BlockTeam::clock();
+      state().group.dismiss();
+      return false;
+    }
     state().group.announce(next_segment());
     return true;
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/system/parallel.hpp"
+#include "base/system/stopwatch.hpp"
 #include "engine/families/mlp/gpu_mean.hpp"
 #include "engine/models/on_gpu.hpp"
 #include "tests/support/reference/compare_mlp.hpp"
@@ -117,6 +118,24 @@ TEST_P(Layerwise, WhereTheStateStaysChangesNoNumber) {
   EXPECT_EQ(all.back().state, engine::Evaluation::State::kComplete);
   all.pop_back();
   for (const engine::Evaluation& one : all) EXPECT_EQ(numbers_of(one), numbers_of(alone));
+}
+
+// The epoch takes seconds. A stop that came before it would also leave the trial unfinished.
+TEST_P(Layerwise, AStopThatDiscardsTheUnfinishedDoesNotWaitForTheEpoch) {
+  if (device_->parallelism() == 1) GTEST_SKIP() << "an emulated launch has ended when it returns";
+  struct AfterAMoment final : kernels::StopSignal {
+    Stopwatch clock;
+    bool raised() const override { return clock.seconds() > 0.3; }
+    bool discards_unfinished() const override { return true; }
+  };
+  const auto trainer = prepare(make_events({.train = 1000000}), "auc");
+  const auto population = trainer->pack(
+      fresh({mlp_config({{"batch_size", 1}, {"weight_average", 0.1}, {"epochs", 1}})}));
+  population->advance(engine::Population::kToTheEnd, AfterAMoment());
+  EXPECT_EQ(population->evaluate().front().state, engine::Evaluation::State::kUnfinished);
+  const search::Config next = mlp_config({{"batch_size", 8000}, {"weight_average", 0.1}});
+  EXPECT_EQ(train_to_end(*trainer, fresh({next}))->evaluate().front().state,
+            engine::Evaluation::State::kComplete);
 }
 
 TEST_P(Layerwise, AGpuPredictsWhatTheCpuDoes) {
