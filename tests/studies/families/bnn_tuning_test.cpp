@@ -86,15 +86,26 @@ TEST_F(BayesianTuning, TheRecipeGivesWayToTheTargetAndToTheUser) {
             1);
 }
 
-TEST_F(BayesianTuning, EveryTrialHasOneOfThreeEncodingsAndACpuTriesNoWideNetwork) {
+TEST_F(BayesianTuning, EveryTrialHasOneOfThreeEncodingsAndACpuTriesOneNetwork) {
   write(3000, [](double x, double z) { return x + z; });
   const Json definition = plan();
-  EXPECT_EQ(definition["space"]["hidden"], Json::parse("[[16, 16], [16, 16, 16]]"));
+  EXPECT_EQ(definition["space"]["hidden"], Json::parse("[16, 16, 16]"));
   std::set<std::pair<int, std::string>> encodings;
   for (const Json& preset : definition["search"]["presets"]) {
     encodings.emplace(preset.at("embedding_bins"), preset.at("target_statistics"));
   }
   EXPECT_EQ(encodings, (decltype(encodings){{0, "off"}, {6, "off"}, {6, "on"}}));
+}
+
+TEST_F(BayesianTuning, TrialsOfTwoChainsTryEachEncodingFromThreeSetsOfStarts) {
+  write(10000, [](double x, double z) { return x + z; });
+  const Json definition = plan();
+  ASSERT_EQ(definition["sampler"]["chains"], 2);
+  std::set<int> replicates;
+  for (const Json& preset : definition["search"]["presets"]) {
+    if (preset.at("embedding_bins") == 0) replicates.insert(preset.at("replicate").get<int>());
+  }
+  EXPECT_EQ(replicates, (std::set{0, 1, 2}));
 }
 
 TEST_F(BayesianTuning, ASplitByTimeHasValidationRowsOnlyForASearch) {
