@@ -22,7 +22,8 @@ class Leader {
       }
     }
     const MlpLaunch& launch = state().launch;
-    if (launch.window.repeats && __syncthreads_or(BlockTeam::leads() && *launch.stop == kStopAtOnce)) {
+    if (launch.window.repeats &&
+        __syncthreads_or(BlockTeam::leads() && *launch.stop == kStopAtOnce)) {
       if (BlockTeam::leads()) state().job.progress->seconds += BlockTeam::clock();
       state().group.dismiss();
       return false;
