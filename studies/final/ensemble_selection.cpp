@@ -28,10 +28,10 @@ struct GreedySelection {
   size_t steps = 0;
 
   // Takes the loss with each candidate added, and returns the one that joins.
-  size_t step(std::span<float> losses, size_t max_members) {
+  size_t step(std::span<float> losses, std::span<const uint8_t> is_unusable, size_t max_members) {
     const bool is_full = picks.size() - std::ranges::count(picks, 0) == max_members;
     for (size_t i = 0; i < losses.size(); ++i) {
-      if (!std::isfinite(losses[i])) losses[i] = FLT_MAX;
+      if (is_unusable[i] != 0 || !std::isfinite(losses[i])) losses[i] = FLT_MAX;
       if (is_full && picks[i] == 0) losses[i] = INFINITY;
     }
     const size_t pick = std::ranges::min_element(losses) - losses.begin();
@@ -136,11 +136,8 @@ std::vector<double> EnsembleSelector::weights(std::span<const std::span<const fl
   for (size_t step = 1; step <= kSteps; ++step) {
     std::vector<float> losses = selection->losses(1 / static_cast<float>(step));
     for (size_t half = 0; half < kHalves; ++half) {
-      for (size_t i = 0; i < count; ++i) {
-        if (is_unusable[i] != 0) losses[half * count + i] = NAN;
-      }
-      const size_t pick =
-          halves[half].step(std::span(losses).subspan(half * count, count), max_members);
+      const size_t pick = halves[half].step(std::span(losses).subspan(half * count, count),
+                                            is_unusable, max_members);
       for (size_t i = 0; i < stride_; ++i) sums[half * stride_ + i] += values[pick * stride_ + i];
     }
   }
