@@ -26,6 +26,10 @@ size_t host_threads() {
   return std::min(limit > 0 ? limit : omp_get_max_threads(), kMaxThreads);
 }
 
+std::launch side_work(bool may_overlap) {
+  return may_overlap && host_threads() > 1 ? std::launch::async : std::launch::deferred;
+}
+
 // OpenMP's threads would spin through the serial work between calls.
 void in_parallel(size_t count, size_t bytes, const std::function<void(size_t)>& task) {
   std::vector<std::exception_ptr> errors(count);

@@ -15,6 +15,14 @@ size_t Column::count_missing() const {
   return numbers.count_nan();
 }
 
+bool Column::has_three_numbers() const {
+  std::vector<double> met;
+  return std::ranges::any_of(numbers, [&](double value) {
+    if (std::isfinite(value) && std::ranges::count(met, value) == 0) met.push_back(value);
+    return met.size() > 2;
+  });
+}
+
 std::string Column::text(size_t row) const {
   if (is_missing(row)) return {};
   return is_text ? levels[codes[row]] : shortest(numbers[row]);
@@ -52,6 +60,13 @@ Column Column::select_compactly(std::span<const size_t> rows) const {
 const Column& Table::column(std::string_view name) const {
   if (const Column* found = find_named(columns, name)) return *found;
   refuse("the table has no column {}. {}", quote(name), suggest(name, names_of(columns)));
+}
+
+std::vector<PageReleaser> Table::page_releasers() {
+  std::vector<PageReleaser> releasers;
+  releasers.reserve(columns.size());
+  for (Column& column : columns) releasers.push_back(column.page_releaser());
+  return releasers;
 }
 
 void Table::append(const Table& more) {

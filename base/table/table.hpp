@@ -26,6 +26,8 @@ struct Column {
   size_t size() const { return is_text ? codes.size() : numbers.size(); }
   bool is_missing(size_t row) const;
   size_t count_missing() const;
+  // Returns whether it has more than two distinct finite numbers.
+  bool has_three_numbers() const;
   // Returns an empty string for a missing value.
   std::string text(size_t row) const;
   Column select(std::span<const size_t> rows) const;
@@ -59,6 +61,7 @@ struct Table {
   Table select_compactly(std::span<const size_t> rows) const;
   // Adds the rows of a table with the same columns and levels, or with no columns.
   void append(const Table& more);
+  std::vector<PageReleaser> page_releasers();
 };
 
 }  // namespace lockstep::inline base

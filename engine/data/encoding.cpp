@@ -62,7 +62,8 @@ kernels::EventView EncodedSample::view() const {
 }
 
 size_t EncodedSample::bytes() const {
-  return (inputs.size() + targets.size() + weights.size() + logit_shifts.size()) * sizeof(float) +
+  const size_t cells = static_cast<size_t>(sizes.count) * sizes.input_count;
+  return (cells + targets.size() + weights.size() + logit_shifts.size()) * sizeof(float) +
          scales.size() * sizeof(double);
 }
 
@@ -71,7 +72,8 @@ void EncodedSample::sum_class_weights() {
   for (size_t e = 0; e < weights.size(); ++e) scales[static_cast<size_t>(targets[e])] += weights[e];
 }
 
-DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept)
+DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept,
+                           kernels::DeviceMemory inputs)
     : on_host_(std::move(sample)), view_(on_host_.view()) {
   for (const float weight : on_host_.weights) {
     largest_weight_ = std::max(largest_weight_, std::abs(weight));
@@ -90,7 +92,11 @@ DeviceSample::DeviceSample(kernels::Device& device, EncodedSample sample, Kept k
     return array;
   };
   if (kept == Kept::kEverything) return;
-  if (kept == Kept::kNothing) view_.inputs = upload(on_host_.inputs);
+  if (inputs) {
+    view_.inputs = reinterpret_cast<const float*>(arrays_.emplace_back(std::move(inputs)).get());
+  } else if (kept == Kept::kNothing) {
+    view_.inputs = upload(on_host_.inputs);
+  }
   view_.targets = upload(on_host_.targets);
   view_.weights = upload(on_host_.weights);
   view_.scales = upload(on_host_.scales);

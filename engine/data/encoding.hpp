@@ -16,6 +16,7 @@ struct EncodedSample {
   kernels::EventView sizes{};  // Its pointers are null.
 
   kernels::EventView view() const;
+  // It counts the inputs even if they are yet to be written.
   size_t bytes() const;
   // Sets each class's scale to the sum of its weights.
   void sum_class_weights();
@@ -27,7 +28,9 @@ class DeviceSample {
   // These arrays stay on the host, for the device to stream.
   enum class Kept { kNothing, kInputs, kEverything };
 
-  DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept);
+  // If there are `inputs`, they take the place of the sample's own.
+  DeviceSample(kernels::Device& device, EncodedSample sample, Kept kept,
+               kernels::DeviceMemory inputs = {});
 
   const kernels::EventView& view() const { return view_; }
   float largest_weight() const { return largest_weight_; }

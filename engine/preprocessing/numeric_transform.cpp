@@ -86,19 +86,6 @@ void fit_normal_scores(std::span<const double> sorted, NumericTransform& map) {
   }
 }
 
-// Returns a value's fractional index among rising points, clamped to the first and the last.
-double position_among(std::span<const double> points, double value) {
-  // Unlike upper_bound, this search has no branch that a processor would mispredict.
-  size_t above = 0;
-  for (size_t left = points.size(); left > 0; left /= 2) {
-    above += points[above + left / 2] <= value ? left - left / 2 : 0;
-  }
-  if (above == 0) return 0;
-  const auto whole = static_cast<double>(above - 1);
-  if (above == points.size()) return whole;
-  return whole + (value - points[above - 1]) / (points[above] - points[above - 1]);
-}
-
 }  // namespace
 
 Scaling Scaling::fit(std::span<const double> values) {
@@ -195,24 +182,20 @@ float NumericTransform::bin_mean(size_t bin) const {
   return 1 - (static_cast<float>(bin) + 0.5F) * fraction;
 }
 
-void NumericTransform::apply(double value, float* inputs) const {
-  const double scaled = scaling.apply(value);
-  double first = bounds.clip(scaled);
-  if (clips_smoothly) first /= std::sqrt(1 + first * first / (kSmoothLimit * kSmoothLimit));
-  if (!knots.empty()) {
-    const double position = position_among(knots, scaled);
-    const auto below = static_cast<size_t>(position);
-    first = std::lerp(scores[below], scores[std::min(below + 1, scores.size() - 1)],
-                      position - static_cast<double>(below));
+kernels::NumberMap NumericTransform::flatten(std::vector<double>& tables) const {
+  const size_t start = tables.size();
+  for (const auto* part : {&knots, &scores, &edges}) {
+    tables.insert(tables.end(), part->begin(), part->end());
   }
-  inputs[0] = static_cast<float>(first);
-  if (edges.empty()) return;
-
-  const auto position = static_cast<float>(position_among(edges, scaled));
-  for (size_t bin = 0; bin + 1 < edges.size(); ++bin) {
-    const auto start = static_cast<float>(bin);
-    inputs[1 + bin] = std::min(std::max(position - start, 0.0F), 1.0F) - bin_mean(bin);
-  }
+  for (size_t bin = 0; bin + 1 < edges.size(); ++bin) tables.push_back(bin_mean(bin));
+  return {.offset = scaling.offset,
+          .unit = scaling.unit,
+          .low = bounds.low,
+          .high = bounds.high,
+          .clips_smoothly = clips_smoothly,
+          .knots = static_cast<int>(knots.size()),
+          .edges = static_cast<int>(edges.size()),
+          .table = start};
 }
 
 }  // namespace lockstep::engine

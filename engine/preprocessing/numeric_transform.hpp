@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "kernels/common/encoding/rules.hpp"
 #include "kernels/common/event_view.hpp"
 
 namespace lockstep::engine {
@@ -41,8 +42,6 @@ enum class Scaler { kStandard, kRobust, kQuantile, kDecorrelate };
 // The first input is the scaled number. Each further one rises through a bin of the column
 // (Gorishniy, Rubachev and Babenko, 2022), and averages about 0.
 struct NumericTransform {
-  static constexpr double kSmoothLimit = 3;  // A smoothly clipped number approaches this.
-
   Scaling scaling;
   Bounds bounds;  // They clip the scaled number.
   bool clips_smoothly = false;
@@ -63,7 +62,8 @@ struct NumericTransform {
   double point_of(double value) const;
   // Returns what is subtracted from a bin's input, which rises from 0 to 1.
   float bin_mean(size_t bin) const;
-  void apply(double value, float* inputs) const;
+  // Appends its arrays to the tables, and returns the map that applies it.
+  kernels::NumberMap flatten(std::vector<double>& tables) const;
   bool operator==(const NumericTransform&) const = default;
 };
 

@@ -43,11 +43,6 @@ void fit_levels(const Column& column, const PreprocessingOptions& choice, Featur
   feature.levels = Levels(std::move(levels));
 }
 
-bool has_three_values(std::span<const double> values) {
-  const Extent extent = extent_of(values);
-  return std::ranges::any_of(values, [&](double v) { return v > extent.low && v < extent.high; });
-}
-
 size_t count_table_rows(const std::vector<Feature>& features) {
   size_t rows = 0;
   for (const Feature& feature : features) rows += feature.table_rows();
@@ -117,7 +112,7 @@ Feature fit_feature(const Column& column, PreprocessingOptions choice, const Tar
     NumericTransform& map = feature.map;
     map = NumericTransform::fit(values, choice.scaler, binner == nullptr ? choice.bins : 0,
                                 choice.is_bounded);
-    feature.is_continuous = !extends && has_three_values(values);
+    feature.is_continuous = !extends && column.has_three_numbers();
     if (binner != nullptr && feature.is_continuous) binner->fit(column, choice.bins, map);
     if (column.is_date && !extends && choice.dates == DateInputs::kHold && map.scaling.unit > 0) {
       const auto [low, high] = extent_of(values);
@@ -316,9 +311,7 @@ std::vector<float> Preprocessing::apply(const Table& table, std::span<const floa
 
 std::vector<float> Preprocessing::apply(Table&& table, std::span<const float> held_out) const {
   Table owned = std::move(table);
-  std::vector<PageReleaser> releasers;
-  releasers.reserve(owned.columns.size());
-  for (Column& column : owned.columns) releasers.push_back(column.page_releaser());
+  std::vector<PageReleaser> releasers = owned.page_releasers();
   return encode_rows(*this, owned, held_out, releasers);
 }
 

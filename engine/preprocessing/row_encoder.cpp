@@ -1,159 +1,108 @@
 #include "engine/preprocessing/row_encoder.hpp"
 
-#include <deque>
-
-#include "base/error.hpp"
 #include "base/system/parallel.hpp"
-#include "engine/data/calendar.hpp"
+#include "kernels/cuda/encoding/encode_rows.hpp"
 
 namespace lockstep::engine {
 namespace {
 
-// A RowBlock is a range of rows, with their inputs. Those start as 0.
-struct RowBlock {
-  size_t begin, end;
-  float* inputs;
-  size_t stride;
+// A block of so many rows fits the cache.
+size_t block_rows_of(size_t row_bytes) {
+  constexpr size_t kBlockBytes = 1 << 17;
+  constexpr size_t kMinBlockRows = 16;
+  return std::max(kBlockBytes / row_bytes, kMinBlockRows);
+}
 
-  float* at(size_t row, size_t input) const { return inputs + (row - begin) * stride + input; }
-};
-
-class RowEncoder {
- public:
-  RowEncoder(const Preprocessing& preprocessing, const Table& table,
-             std::span<const float> held_out)
-      : preprocessing_(preprocessing), held_out_(held_out) {
-    for (const Feature& feature : preprocessing.table_features()) {
-      // Looking each one up would take the square of their number.
-      const size_t position = columns_.size();
-      const bool is_in_order =
-          position < table.columns.size() && table.columns[position].name == feature.name;
-      const Column& column = is_in_order ? table.columns[position] : table.column(feature.name);
-      if (column.is_text != feature.is_text) {
-        refuse("column {} must hold {}, as it did in training.", quote(feature.name),
-               feature.is_text ? "text" : "numbers");
-      }
-      columns_.push_back(&column);
-      levels_.emplace_back(feature.levels, column);
-    }
-    for (size_t i = 0; columns_.size() < preprocessing.features.size(); ++i) {
-      if (!preprocessing.features[i].is_date) continue;
-      for (const CalendarPart& part : kCalendarParts) {
-        columns_.push_back(&calendar_.emplace_back(part.of(*columns_[i])));
-      }
-    }
-    if (preprocessing.statistics == nullptr || !held_out.empty()) return;
-    for (const KeyColumn& key : preprocessing.statistics->columns) {
-      coders_.emplace_back(key, *columns_[key.feature]);
-    }
-  }
-
-  void encode(const RowBlock& block) const {
-    const std::vector<Feature>& features = preprocessing_.features;
-    size_t input = 0;
-    for (size_t i = 0; i < features.size(); ++i) {
-      if (!features[i].is_text) {
-        encode_number(i, block, input);
-      } else if (!features[i].is_indexed) {
-        encode_one_hot(i, block, input);
-      }
-      input += features[i].inputs();
-    }
-    encode_statistics(block, input);
-    input += preprocessing_.statistics_inputs();
-    size_t first_level = 0;
-    for (size_t i = 0; i < features.size(); ++i) {
-      if (!features[i].is_indexed) continue;
-      for (size_t row = block.begin; row < block.end; ++row) {
-        *block.at(row, input) = static_cast<float>(first_level + levels_[i][row]);
-      }
-      ++input;
-      first_level += features[i].table_rows();
-    }
-    preprocessing_.decorrelation.apply({block.inputs, block.at(block.end, 0)}, block.stride);
-  }
-
- private:
-  void encode_number(size_t index, const RowBlock& block, size_t input) const {
-    const Feature& feature = preprocessing_.features[index];
-    const Numbers& numbers = columns_[index]->numbers;
-    for (size_t row = block.begin; row < block.end; ++row) {
-      if (const double value = numbers[row]; !std::isnan(value)) {
-        feature.map.apply(value, block.at(row, input));
-      } else if (feature.marks_missing) {
-        *block.at(row, input + feature.map.inputs()) = 1;
-      }
-    }
-  }
-
-  void encode_one_hot(size_t index, const RowBlock& block, size_t input) const {
-    const size_t inputs = preprocessing_.features[index].inputs();
-    for (size_t row = block.begin; row < block.end; ++row) {
-      if (const size_t level = levels_[index][row]; level < inputs) {
-        *block.at(row, input + level) = 1;
-      }
-    }
-  }
-
-  void encode_statistics(const RowBlock& block, size_t input) const {
-    const size_t width = preprocessing_.statistics_inputs();
-    if (width == 0) return;
-    if (!held_out_.empty()) {
-      for (size_t row = block.begin; row < block.end; ++row) {
-        std::copy_n(&held_out_[row * width], width, block.at(row, input));
-      }
-      return;
-    }
-    std::vector<std::vector<uint32_t>> codes;
-    codes.reserve(coders_.size());
-    for (const KeyCoder& coder : coders_) codes.push_back(coder.codes(block.begin, block.end));
-    const std::vector<std::span<const uint32_t>> views(codes.begin(), codes.end());
-    const TargetStatistics& statistics = *preprocessing_.statistics;
-    for (const KeyTable& table : statistics.tables) {
-      statistics.look_up(table, views, block.at(block.begin, input), block.stride);
-      input += statistics.inputs_per_table();
-    }
-  }
-
-  const Preprocessing& preprocessing_;
-  std::span<const float> held_out_;
-  std::vector<const Column*> columns_;  // [feature]
-  std::deque<Column> calendar_;
-  std::vector<LevelMap> levels_;  // [feature of the table]
-  std::vector<KeyCoder> coders_;  // [key column]
-};
+// Calls visit(begin, end) for blocks of these rows, on the host's threads.
+void for_each_row_block(size_t begin, size_t end, size_t row_bytes,
+                        const std::function<void(size_t, size_t)>& visit) {
+  const size_t rows = block_rows_of(row_bytes);
+  in_parallel(kernels::divide_up(end - begin, rows), (end - begin) * row_bytes,
+              [&](size_t i) { visit(begin + i * rows, std::min(begin + (i + 1) * rows, end)); });
+}
 
 }  // namespace
 
-// It encodes blocks of rows whose inputs fit the cache, a batch of blocks at a time. The table's
-// memory may be released after each batch.
+// The table's memory may be released after each batch of blocks.
 std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
                                std::span<const float> held_out, std::span<PageReleaser> releasers) {
-  constexpr size_t kBlockFloats = 1 << 15;
-  constexpr size_t kMinBlockRows = 16;
   constexpr size_t kBlocksPerThread = 16;
   const size_t stride = preprocessing.inputs();
   std::vector<float> encoded;
   if (table.rows() * stride == 0) return encoded;
-  if (!held_out.empty() && held_out.size() != table.rows() * preprocessing.statistics_inputs()) {
-    throw std::logic_error("these target statistics belong to other rows or another preprocessing");
-  }
-  const RowEncoder encoder(preprocessing, table, held_out);
+  const InputRules rules({&preprocessing});
+  const SourceReader reader(rules.sets().front(), table, held_out);
+  const auto encode_block = [&](size_t begin, size_t end) {
+    RowSources sources;
+    rules.resize(sources, end - begin);
+    reader.read(begin, end, sources, 0);
+    const kernels::InputSet set{&encoded[begin * stride], static_cast<int>(stride)};
+    const kernels::EncodingJob job = rules.job(sources, {&set, 1});
+    for (const kernels::InputRule& rule : std::span(job.rules, job.rule_count)) {
+      for (int row = 0; row < job.rows; ++row) job.encode(rule, row);
+    }
+    preprocessing.decorrelation.apply({set.inputs, sources.rows * stride}, stride);
+  };
   encoded.reserve(table.rows() * stride);
-  const size_t block_rows = std::max(kBlockFloats / stride, kMinBlockRows);
-  const size_t batch = kBlocksPerThread * host_threads() * block_rows;
+  const size_t row_bytes = stride * sizeof(float) + rules.source_bytes_per_row();
+  const size_t batch = kBlocksPerThread * host_threads() * block_rows_of(row_bytes);
   for (size_t begin = 0; begin < table.rows(); begin += batch) {
     const size_t end = std::min(begin + batch, table.rows());
     encoded.resize(end * stride);
-    in_parallel((end - begin + block_rows - 1) / block_rows, (end - begin) * stride * sizeof(float),
-                [&](size_t i) {
-                  const size_t first = begin + i * block_rows;
-                  encoder.encode(
-                      {first, std::min(first + block_rows, end), &encoded[first * stride], stride});
-                });
+    for_each_row_block(begin, end, row_bytes, encode_block);
     for (PageReleaser& releaser : releasers) releaser.release_before(end);
   }
   return encoded;
+}
+
+bool GpuEncoder::reserve(const InputRules& rules, size_t rows) {
+  const size_t bytes = kernels::cuda::encoding_bytes(rules.job({rows}, {}));
+  if (bytes > gpu_.free_memory()) return false;
+  scratch_.reserve(bytes);
+  return true;
+}
+
+// A decorrelation's product is left to the host.
+void GpuEncoder::encode(const InputRules& rules, const RowSources& sources,
+                        std::span<const kernels::InputSet> inputs) {
+  kernels::cuda::encode_rows(gpu_, scratch_, rules.job(sources, inputs));
+  for (size_t set = 0; set < inputs.size(); ++set) {
+    const Decorrelation& decorrelation = rules.sets()[set].preprocessing->decorrelation;
+    if (decorrelation.indices.empty()) continue;
+    const size_t stride = inputs[set].stride;
+    std::vector<float> rows = gpu_.fetch(inputs[set].inputs, sources.rows * stride);
+    for_each_row_block(0, sources.rows, stride * stride, [&](size_t begin, size_t end) {
+      decorrelation.apply(std::span(rows).subspan(begin * stride, (end - begin) * stride), stride);
+    });
+    gpu_.upload(inputs[set].inputs, rows.data(), rows.size() * sizeof(float));
+  }
+}
+
+kernels::DeviceMemory GpuEncoder::encode(const Preprocessing& preprocessing, Table table,
+                                         std::span<const float> held_out) {
+  constexpr size_t kMaxBatchBytes = 8 << 20;
+  constexpr size_t kFreeBytesPerScratch = 32;  // The scratch stays, beside the networks.
+  const int stride = preprocessing.inputs();
+  const size_t rows = table.rows();
+  kernels::DeviceMemory memory = gpu_.allocate(rows * stride * sizeof(float));
+  if (rows * stride == 0) return memory;
+  const InputRules rules({&preprocessing});
+  const SourceReader reader(rules.sets().front(), table, held_out);
+  std::vector<PageReleaser> releasers = table.page_releasers();
+  const size_t row_bytes = rules.source_bytes_per_row();
+  const size_t batch =
+      1 + std::min(kMaxBatchBytes, gpu_.free_memory() / kFreeBytesPerScratch) / row_bytes;
+  for (size_t first = 0; first < rows; first += batch) {
+    rules.resize(sources_, std::min(batch, rows - first));
+    for_each_row_block(first, first + sources_.rows, row_bytes, [&](size_t begin, size_t end) {
+      reader.read(begin, end, sources_, begin - first);
+    });
+    const kernels::InputSet set{reinterpret_cast<float*>(memory.get()) + first * stride, stride};
+    encode(rules, sources_, {&set, 1});
+    if (first + batch >= rows) break;
+    for (PageReleaser& releaser : releasers) releaser.release_before(first + batch);
+  }
+  return memory;
 }
 
 }  // namespace lockstep::engine

@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace lockstep::kernels {
 
@@ -101,6 +102,13 @@ class Device {
   virtual void clear(void* data, size_t bytes) = 0;
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
   virtual void download(void* to, const void* from, size_t bytes) = 0;
+
+  template <class T>
+  std::vector<T> fetch(const T* from, size_t count) {
+    std::vector<T> values(count);
+    if (count > 0) download(values.data(), from, count * sizeof(T));
+    return values;
+  }
 
  protected:
   // These are free_memory() and allocate() without regard to the cap.

@@ -126,7 +126,7 @@ class InputBuilder {
     if (any_number([](const engine::NumericTransform& map) { return map.clips_smoothly; })) {
       const Tensor ratio = graph_.apply(
           "Mul", {first, for_each_number([](const engine::NumericTransform& map) {
-                    return map.clips_smoothly ? 1 / engine::NumericTransform::kSmoothLimit : 0;
+                    return map.clips_smoothly ? 1 / kernels::NumberMap::kSmoothLimit : 0;
                   })});
       const Tensor square =
           graph_.apply("Add", {graph_.apply("Mul", {ratio, ratio}), graph_.scalar(1)});

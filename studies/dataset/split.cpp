@@ -22,15 +22,17 @@ constexpr int kTestSide = -3;
 Sides assign_at_random(std::span<const uint16_t> strata, const FirstRows& originals,
                        const SplitSpec& spec, kernels::RandomSequence& random) {
   const auto original_of = [&](size_t row) { return originals.empty() ? row : originals[row]; };
-  std::vector<std::vector<size_t>> members;
+  std::vector<size_t> sizes(strata.empty() ? 0 : std::ranges::max(strata) + 1);
+  for (const uint16_t stratum : strata) ++sizes[stratum];
+  std::vector<std::vector<uint32_t>> members(sizes.size());
+  for (size_t stratum = 0; stratum < sizes.size(); ++stratum)
+    members[stratum].reserve(sizes[stratum]);
   for (size_t row = 0; row < strata.size(); ++row) {
-    if (original_of(row) != row) continue;
-    members.resize(std::max<size_t>(members.size(), strata[row] + 1));
-    members[strata[row]].push_back(row);
+    if (original_of(row) == row) members[strata[row]].push_back(static_cast<uint32_t>(row));
   }
   Sides sides(strata.size(), kTrainingSide);
   int next_fold = 0;
-  for (std::vector<size_t>& rows : members) {
+  for (std::vector<uint32_t>& rows : members) {
     const auto total = static_cast<double>(rows.size());
     const auto count_of = [&](double fraction) {
       return fraction > 0 ? std::max<size_t>(1, std::llround(fraction * total)) : 0;
@@ -178,6 +180,7 @@ Split split_rows(const SplitKeys& rows, const SplitSpec& spec, uint64_t seed) {
   const FirstRows keepers = rows.drops_separated ? keepers_of(rows, spec) : FirstRows();
   Split split;
   split.train.reserve(std::ranges::count_if(sides, [](int side) { return side >= kTrainingSide; }));
+  split.test.reserve(std::ranges::count(sides, kTestSide));
   for (size_t row = 0; row < sides.size(); ++row) {
     const size_t keeper = keepers.empty() ? row : keepers[rows.originals[row]];
     if (sides[row] != sides[keeper]) {

@@ -43,7 +43,7 @@ EnsembleBuilder::EnsembleBuilder(const Study& study, const FinalSettings& settin
 
 // A user's own metric is called only on the user's thread.
 void EnsembleBuilder::begin_search() {
-  if (device_.is_gpu() && !study_.own_metric) side_work_ = std::launch::async;
+  side_work_ = side_work(device_.is_gpu() && !study_.own_metric);
   scored_baseline_ = std::async(side_work_, [this] { return score_baseline(); });
 }
 

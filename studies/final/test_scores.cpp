@@ -60,9 +60,9 @@ std::optional<results::Interval> test_interval(const Study& study,
 void score_test_events(const Study& study, const engine::Predictions& predictions,
                        const engine::Decision& decision, results::ModelScores& scores) {
   // A user's own metric is called only on the user's thread.
-  auto metrics = std::async(
-      study.own_metric || host_threads() == 1 ? std::launch::deferred : std::launch::async,
-      [&] { return test_metrics(study, predictions, decision, scores.validation); });
+  auto metrics = std::async(side_work(!study.own_metric), [&] {
+    return test_metrics(study, predictions, decision, scores.validation);
+  });
   scores.interval = test_interval(study, predictions, decision, scores.validation);
   scores.test = metrics.get();
 }

@@ -90,8 +90,7 @@ results::StudySummary run_to_the_end(Study study, kernels::Device& device,
   Profile& profile = hooks.profile;
   profile.enter(Phase::kPreprocessing);
   const Stopwatch clock = hooks.clock.value_or(Stopwatch());
-  auto recording = std::async(host_threads() > 1 ? std::launch::async : std::launch::deferred,
-                              [&] { return record_of(study); });
+  auto recording = std::async(side_work(), [&] { return record_of(study); });
   ModelEvaluator evaluator(study, device);
   std::optional<EnsembleBuilder> builder;
   if (study.final) builder.emplace(study, *study.final, evaluator, device);

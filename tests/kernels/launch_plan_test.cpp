@@ -130,6 +130,19 @@ TEST(SelectKernel, OnlyNetworksOfMiddleSizeAreFused) {
   EXPECT_EQ((Network{{1000, 128, 1}, 64, UpdateRule::kAdam, true, 100}.name()), "layerwise, tiled");
 }
 
+TEST(SelectKernel, MuonIsFusedIfTheDeltasOfABandFit) {
+  const auto kind = [](int batch_size, size_t shared_kib) {
+    const Network network{{35, 128, 128, 1}, batch_size, UpdateRule::kAdam, true, shared_kib};
+    MlpJob job = network.job();
+    job.config.uses_muon = true;
+    return layerwise_kind(job, network.problem(), max_shared_bytes(network.gpu()));
+  };
+  EXPECT_EQ(kind(1280, 228), LayerwiseKind::kFused);
+  EXPECT_EQ(kind(1281, 228), LayerwiseKind::kTiled);
+  EXPECT_EQ(kind(512, 100), LayerwiseKind::kFused);
+  EXPECT_EQ(kind(513, 100), LayerwiseKind::kTiled);
+}
+
 TEST(FusedPlans, FitTheWorkAreaAndShareOutEveryPatch) {
   for (const int area : {64 << 10, 160 << 10}) {
     for (const int blocks : {1, 3, 50}) {
@@ -140,8 +153,8 @@ TEST(FusedPlans, FitTheWorkAreaAndShareOutEveryPatch) {
           const FusedPlan plan = FusedPlan::of(job, 1024, rank, blocks, area);
           EXPECT_LE(plan.resident_state + plan.resident_patches * kPatchStateBytes, area) << width;
           EXPECT_LE(plan.rows * 20 * sizeof(float), kFusedLogitBytes) << width;
-          EXPECT_EQ(plan.first_patch, patches) << width;
-          patches += plan.own_patches;
+          EXPECT_EQ(plan.first_part, patches) << width;
+          patches += plan.own_parts;
         }
         EXPECT_EQ(patches, 8 * divide_up(width, 32)) << width;
       }

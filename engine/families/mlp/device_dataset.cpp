@@ -13,10 +13,10 @@ constexpr size_t kMaxDatasets = 128;  // A GPU runs no more kernels at a time.
 
 kernels::MlpProblem sized(kernels::MlpProblem problem, const EncodedEvents& events,
                           const kernels::Device& device) {
-  problem.train = events.train.sizes;
-  problem.validation = events.validation.sizes;
+  problem.train = events.train.encoded.sizes;
+  problem.validation = events.validation.encoded.sizes;
   problem.streamed = kernels::should_stream(device, problem);
-  if (!problem.streamed) device.require(events.train.bytes() + events.validation.bytes());
+  if (!problem.streamed) device.require(events.bytes());
   return problem;
 }
 
@@ -40,13 +40,15 @@ DatasetKey DatasetKey::of(const Candidate& candidate) {
 
 using enum DeviceSample::Kept;
 
-DeviceDataset::DeviceDataset(kernels::Device& device, EncodedEvents events,
+DeviceDataset::DeviceDataset(kernels::Device& device, GpuEncoder& encoder, EncodedEvents events,
                              kernels::MlpProblem prototype)
     : encoding_(std::move(events.encoding)),
       layout_(encoding_.preprocessing.layout()),
       problem_(sized(prototype, events, device)),
-      train_(device, std::move(events.train), problem_.streamed ? kEverything : kNothing),
-      validation_(device, std::move(events.validation), problem_.streamed ? kInputs : kNothing) {
+      validation_targets_(problem_.reports_outputs ? events.validation.encoded.targets
+                                                   : std::vector<float>()),
+      train_(place(device, encoder, std::move(events.train), kEverything)),
+      validation_(place(device, encoder, std::move(events.validation), kInputs)) {
   if (const auto bytes = std::as_bytes(std::span(layout_.continuous)); !bytes.empty()) {
     continuous_ = device.allocate(bytes.size());
     device.upload(continuous_.get(), bytes.data(), bytes.size());
@@ -57,10 +59,24 @@ DeviceDataset::DeviceDataset(kernels::Device& device, EncodedEvents events,
   kernels_ = kernels::make_mlp_kernels(device, problem_);
 }
 
+DeviceSample DeviceDataset::place(kernels::Device& device, GpuEncoder& encoder,
+                                  PreparedSample sample, DeviceSample::Kept if_streamed) const {
+  auto& [encoded, features, statistics] = sample;
+  kernels::DeviceMemory inputs;
+  if (features && problem_.streamed) {
+    encoded.inputs = encoding_.preprocessing.apply(std::move(*features), statistics);
+  } else if (features) {
+    inputs = encoder.encode(encoding_.preprocessing, std::move(*features), statistics);
+  }
+  return {device, std::move(encoded), problem_.streamed ? if_streamed : kNothing,
+          std::move(inputs)};
+}
+
 DatasetCache::DatasetCache(Events events, CachingAllocator& allocator,
                            const TrainerOptions& options, kernels::MlpProblem prototype)
     : events_(std::move(events)),
       allocator_(allocator),
+      encoder_(allocator.device()),
       seed_(options.seed),
       edition_(options.edition),
       prototype_(prototype),
@@ -156,6 +172,12 @@ Encoding DatasetCache::fit_encoding(const DatasetKey& key, Sample& train) {
   return encoding;
 }
 
+PreparedSample DatasetCache::prepare(const Encoding& encoding, Sample sample) const {
+  if (!allocator_.device().is_gpu()) return {encoding.encode(std::move(sample))};
+  return {encoding.with_labels({}, sample), std::move(sample.features),
+          std::move(sample.target_statistics)};
+}
+
 // The preprocessing is fitted on all of a fold's training events, so that a network can go on from
 // a fraction of them to more.
 EncodedEvents DatasetCache::encode(const DatasetKey& key) {
@@ -171,8 +193,8 @@ EncodedEvents DatasetCache::encode(const DatasetKey& key) {
   if (key.events < 1) {
     train = train.select(sampled_rows(train.size(), key.events, seed_));
   }
-  encoded.train = encoded.encoding.encode(std::move(train));
-  encoded.validation = encoded.encoding.encode(std::move(validation));
+  encoded.train = prepare(encoded.encoding, std::move(train));
+  encoded.validation = prepare(encoded.encoding, std::move(validation));
   return encoded;
 }
 
@@ -182,13 +204,14 @@ DatasetPointer DatasetCache::build(const DatasetKey& key) {
       std::ranges::find_if(encoded_ahead_, [&](const auto& one) { return one.first == key; });
   EncodedEvents encoded = ahead == encoded_ahead_.end() ? encode(key) : std::move(ahead->second);
   if (ahead != encoded_ahead_.end()) encoded_ahead_.erase(ahead);
-  const size_t bytes = encoded.train.bytes() + encoded.validation.bytes();
+  const size_t bytes = encoded.bytes();
   if (bytes > device.free_memory() / 4) {
     drop_idle();
     allocator_.release();
   }
   try {
-    auto dataset = std::make_shared<const DeviceDataset>(device, std::move(encoded), prototype_);
+    auto dataset =
+        std::make_shared<const DeviceDataset>(device, encoder_, std::move(encoded), prototype_);
     entries_.push_front({key, dataset, bytes});
     return dataset;
   } catch (const kernels::MemoryCapError& error) {

@@ -8,6 +8,7 @@
 #include "engine/caching_allocator.hpp"
 #include "engine/data/encoding.hpp"
 #include "engine/family.hpp"
+#include "engine/preprocessing/row_encoder.hpp"
 #include "kernels/common/mlp/kernels.hpp"
 
 namespace lockstep::engine::mlp {
@@ -22,16 +23,26 @@ struct DatasetKey {
   bool operator==(const DatasetKey&) const = default;
 };
 
+// On a GPU, the inputs are left for it to write.
+struct PreparedSample {
+  EncodedSample encoded;
+  std::optional<Table> features;
+  std::vector<float> target_statistics;
+};
+
 struct EncodedEvents {
   Encoding encoding;
-  EncodedSample train, validation;
+  PreparedSample train, validation;
+
+  size_t bytes() const { return train.encoded.bytes() + validation.encoded.bytes(); }
 };
 
 // A DeviceDataset holds the events of one key, and the kernels that train on them.
 class DeviceDataset {
  public:
   // The prototype needs no events. Throws kernels::MemoryCapError if they do not fit.
-  DeviceDataset(kernels::Device& device, EncodedEvents events, kernels::MlpProblem prototype);
+  DeviceDataset(kernels::Device& device, GpuEncoder& encoder, EncodedEvents events,
+                kernels::MlpProblem prototype);
   DeviceDataset(const DeviceDataset&) = delete;
   DeviceDataset& operator=(const DeviceDataset&) = delete;
 
@@ -41,12 +52,18 @@ class DeviceDataset {
   const int* continuous() const { return reinterpret_cast<const int*>(continuous_.get()); }
   const kernels::MlpProblem& problem() const { return problem_; }
   kernels::MlpKernels& kernels() const { return *kernels_; }
+  // They are empty unless the problem reports its outputs.
+  const std::vector<float>& validation_targets() const { return validation_targets_; }
 
  private:
+  DeviceSample place(kernels::Device& device, GpuEncoder& encoder, PreparedSample sample,
+                     DeviceSample::Kept if_streamed) const;
+
   Encoding encoding_;
   InputLayout layout_;
   kernels::DeviceMemory continuous_;
   kernels::MlpProblem problem_;
+  std::vector<float> validation_targets_;
   DeviceSample train_, validation_;
   std::unique_ptr<kernels::MlpKernels> kernels_;
 };
@@ -85,11 +102,13 @@ class DatasetCache {
   // Drops idle ones until the rest take less than `bytes`. Returns whether they do.
   bool trim(size_t bytes);
   Encoding fit_encoding(const DatasetKey& key, Sample& train);
+  PreparedSample prepare(const Encoding& encoding, Sample sample) const;
   EncodedEvents encode(const DatasetKey& key);
   DatasetPointer build(const DatasetKey& key);
 
   Events events_;
   CachingAllocator& allocator_;
+  GpuEncoder encoder_;
   uint64_t seed_;
   Edition edition_;
   kernels::MlpProblem prototype_;

@@ -20,6 +20,17 @@ const MlpModel& model_of(const Ensemble::Member& member) {
   return dynamic_cast<const MlpModel&>(*member.model);
 }
 
+// Returns the distinct ones.
+std::vector<const Preprocessing*> preprocessings_of(std::span<const Ensemble::Member> members) {
+  std::vector<const Preprocessing*> found;
+  for (const Ensemble::Member& member : members) {
+    const Preprocessing& own = model_of(member).preprocessing();
+    const auto is_own = [&](const Preprocessing* other) { return *other == own; };
+    if (std::ranges::none_of(found, is_own)) found.push_back(&own);
+  }
+  return found;
+}
+
 // Calls visit(first, count) for parts of the rows, on the host's threads.
 void for_each_part(size_t rows, size_t repeats, const std::function<void(size_t, size_t)>& visit) {
   in_parallel(kernels::divide_up(rows, kRowsPerTask), rows * repeats * kWorkPerRow, [&](size_t i) {
@@ -40,57 +51,57 @@ double GpuMean::work_per_row(std::span<const Ensemble::Member> members) {
 }
 
 GpuMean::GpuMean(kernels::Device& gpu, std::vector<Ensemble::Member> members)
-    : members_(std::move(members)) {
+    : members_(std::move(members)), rules_(preprocessings_of(members_)) {
   std::vector<kernels::cuda::HostNetwork> networks;
   for (const Ensemble::Member& member : members_) {
     const MlpModel& model = model_of(member);
-    const size_t set =
-        std::ranges::find(set_owners_, model.preprocessing(), &MlpModel::preprocessing) -
-        set_owners_.begin();
-    if (set == set_owners_.size()) set_owners_.push_back(&model);
+    const auto is_own = [&](const InputRules::Set& set) {
+      return *set.preprocessing == model.preprocessing();
+    };
+    const size_t set = std::ranges::find_if(rules_.sets(), is_own) - rules_.sets().begin();
     networks.push_back({model.shape(), model.job_weights(), set});
   }
   const auto lock = lock_devices();
   predictor_ = kernels::cuda::make_mlp_predictor(gpu, networks);
+  encoder_ = std::make_unique<GpuEncoder>(gpu);
+  if (predictor_ && !encoder_->reserve(rules_, predictor_->max_rows())) predictor_.reset();
 }
 
 GpuMean::~GpuMean() {
   const auto lock = lock_devices();
   predictor_.reset();
+  encoder_.reset();
 }
 
-// The GPU works on one block of rows while the host decodes the last and encodes the next.
+// The GPU works on one block of rows while the host decodes the last and reads the next.
 void GpuMean::predict(const Table& features, std::span<const size_t> rows, Predictions& all) const {
   std::future<std::vector<float>> outputs;
   for (std::span<const size_t> sent; !rows.empty() || !sent.empty();) {
     const auto block = rows.first(std::min(rows.size(), predictor_->max_rows()));
     rows = rows.subspan(block.size());
-    std::vector<std::vector<float>> sets = encode(features, block);
+    RowSources sources = read(features, block);
     const std::vector<float> found = sent.empty() ? std::vector<float>() : outputs.get();
     if (!block.empty()) {
-      outputs = std::async(std::launch::async, [this, inputs = std::move(sets), block] {
+      outputs = std::async(std::launch::async, [this, sent_sources = std::move(sources)] {
         const auto lock = lock_devices();
-        return predictor_->outputs(inputs, block.size());
+        encoder_->encode(rules_, sent_sources, predictor_->input_sets());
+        return predictor_->outputs(sent_sources.rows);
       });
     }
     decode(found, std::exchange(sent, block), all);
   }
 }
 
-std::vector<std::vector<float>> GpuMean::encode(const Table& features,
-                                                std::span<const size_t> rows) const {
-  std::vector<std::vector<float>> sets(set_owners_.size());
-  in_parallel(sets.size(), rows.size() * sets.size() * kWorkPerRow, [&](size_t set) {
-    sets[set].resize(rows.size() * set_owners_[set]->shape().row_size());
-  });
-  for_each_part(rows.size(), sets.size(), [&](size_t first, size_t count) {
+RowSources GpuMean::read(const Table& features, std::span<const size_t> rows) const {
+  RowSources sources;
+  rules_.resize(sources, rows.size());
+  for_each_part(rows.size(), rules_.sets().size(), [&](size_t first, size_t count) {
     const Table part = features.select_compactly(rows.subspan(first, count));
-    for (size_t set = 0; set < sets.size(); ++set) {
-      const std::vector<float> inputs = set_owners_[set]->preprocessing().apply(part);
-      std::ranges::copy(inputs, sets[set].data() + inputs.size() / count * first);
+    for (const InputRules::Set& set : rules_.sets()) {
+      SourceReader(set, part, {}).read(0, count, sources, first);
     }
   });
-  return sets;
+  return sources;
 }
 
 void GpuMean::decode(std::span<const float> outputs, std::span<const size_t> rows,

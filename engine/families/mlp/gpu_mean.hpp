@@ -1,8 +1,9 @@
 // A GpuMean predicts the weighted mean of some MLPs, whose weights it keeps on a GPU. The host's
-// threads encode the rows and decode the outputs.
+// threads read the rows' sources, and decode the outputs.
 #pragma once
 
 #include "engine/families/mlp/model.hpp"
+#include "engine/preprocessing/row_encoder.hpp"
 #include "kernels/cuda/mlp/predictor.hpp"
 
 namespace lockstep::engine::mlp {
@@ -24,11 +25,12 @@ class GpuMean {
   void predict(const Table& features, std::span<const size_t> rows, Predictions& all) const;
 
  private:
-  std::vector<std::vector<float>> encode(const Table& features, std::span<const size_t> rows) const;
+  RowSources read(const Table& features, std::span<const size_t> rows) const;
   void decode(std::span<const float> outputs, std::span<const size_t> rows, Predictions& all) const;
 
   std::vector<Ensemble::Member> members_;
-  std::vector<const MlpModel*> set_owners_;  // Each is the first member with its preprocessing.
+  InputRules rules_;
+  std::unique_ptr<GpuEncoder> encoder_;
   std::unique_ptr<kernels::cuda::MlpPredictor> predictor_;
 };
 

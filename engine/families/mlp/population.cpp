@@ -135,8 +135,8 @@ class MlpPopulation final : public Population {
     for (const kernels::MlpJobGroup& job_group : job_groups_) {
       job_group.kernels->inspect(job_group.jobs);
     }
-    const auto progress = download<MlpProgress>(progress_, jobs_.size());
-    const auto curves = download<CurvePoint>(curves_, curve_points_);
+    const auto progress = device_.fetch(progress_, jobs_.size());
+    const auto curves = device_.fetch(curves_, curve_points_);
     std::vector<Evaluation> evaluations;
     evaluations.reserve(members_.size());
     std::vector<size_t> reporting;
@@ -162,7 +162,7 @@ class MlpPopulation final : public Population {
 
   Snapshot save(size_t index) const override {
     const MlpJob& job = job_of(index);
-    const MlpProgress progress = download<MlpProgress>(job.progress, 1).front();
+    const MlpProgress progress = device_.fetch(job.progress, 1).front();
     // A snapshot has no outputs to rank.
     if (progress.unranked) members_[index].dataset->kernels().inspect({&job, 1});
     Snapshot snapshot(snapshot_bytes(job, progress));
@@ -282,13 +282,6 @@ class MlpPopulation final : public Population {
       job.best_outputs = take_array<float>(validation, slots[j].best_outputs);
       job.ranking = take_array<kernels::RankedEvent>(validation, slots[j].ranking);
     }
-  }
-
-  template <class T>
-  std::vector<T> download(const void* from, size_t count) const {
-    std::vector<T> values(count);
-    if (count > 0) device_.download(values.data(), from, count * sizeof(T));
-    return values;
   }
 
   // Calls visit(device address, bytes) for each part of a snapshot.

@@ -1,6 +1,5 @@
 // This file chooses the space that `lockstep tune` searches, and the sizes that it grows through.
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "engine/data/calendar.hpp"
 #include "engine/data/encoding.hpp"
@@ -52,14 +51,6 @@ struct DataShape {
   double steps_per_epoch() const { return std::ceil(static_cast<double>(events) / batch_size); }
 };
 
-bool has_three_values(const Column& column) {
-  std::set<double> values;
-  return std::ranges::any_of(column.numbers, [&](double value) {
-    if (std::isfinite(value)) values.insert(value);
-    return values.size() > 2;
-  });
-}
-
 DataShape shape_of(const Events& events, bool on_gpu) {
   const size_t folds = events.folds.count;
   const Table& features = events.train.features;
@@ -72,7 +63,7 @@ DataShape shape_of(const Events& events, bool on_gpu) {
     const size_t parts = column.is_date ? kCalendarParts.size() : 0;
     shape.inputs += parts;
     if (!column.is_text) shape.numbers += 1 + parts;
-    if (has_three_values(column)) shape.continuous += 1 + parts;
+    if (column.has_three_numbers()) shape.continuous += 1 + parts;
   }
   for (const size_t from : {300, 600, on_gpu ? 8000 : 60000, 200000, 1000000}) {
     if (shape.events >= from) shape.batch_size *= 2;

@@ -7,26 +7,20 @@ namespace lockstep::engine::mlp {
 ValidationOutputs::ValidationOutputs(kernels::Device& device, const DeviceDataset& dataset,
                                      const kernels::MlpJob& job, bool are_kept)
     : dataset_(dataset) {
-  const auto download = [&](const float* from, size_t size) {
-    std::vector<float> values(size);
-    if (size > 0) device.download(values.data(), from, size * sizeof(float));
-    return values;
-  };
   const kernels::EventView& events = dataset.problem().validation;
   const size_t count = events.count;
-  targets_ = download(events.targets, count * events.target_count);
   if (are_kept) {
-    outputs_ = download(job.best_outputs, count * events.output_count);
+    outputs_ = device.fetch(job.best_outputs, count * events.output_count);
     return;
   }
-  const std::vector<float> weights = download(job.best_weights, job.shape.size());
+  const std::vector<float> weights = device.fetch(job.best_weights, job.shape.size());
   const size_t cells = count * events.input_count;
   kernels::MlpShape shape = job.shape;
   shape.embedding.continuous = dataset.layout().continuous.data();
   outputs_ = kernels::cpu::predict_on_host(shape, {weights.begin(), weights.end()},
                                            dataset.problem().streamed
                                                ? std::vector(events.inputs, events.inputs + cells)
-                                               : download(events.inputs, cells));
+                                               : device.fetch(events.inputs, cells));
   const Encoding& encoding = dataset.encoding();
   const std::vector<double> values = encoding.decode(outputs_);
   const std::vector<Scaling> scalings = encoding.output_scalings();
@@ -43,7 +37,7 @@ std::vector<float> ValidationOutputs::held_out() const {
   const kernels::EventView& events = dataset_.problem().validation;
   const size_t width = events.output_count;
   const std::vector<Scaling> scalings = dataset_.encoding().output_scalings();
-  std::vector<float> values = targets_;
+  std::vector<float> values = dataset_.validation_targets();
   for (size_t i = 0; i < values.size(); ++i) {
     const float target = values[i];
     if (events.head == kernels::Head::kRegression) {

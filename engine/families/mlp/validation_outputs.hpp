@@ -20,7 +20,6 @@ class ValidationOutputs {
   const DeviceDataset& dataset_;
   // They are as scoring leaves them: a logit, log probabilities, or targets in scaled units.
   std::vector<float> outputs_;
-  std::vector<float> targets_;
 };
 
 }  // namespace lockstep::engine::mlp

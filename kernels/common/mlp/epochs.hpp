@@ -11,12 +11,23 @@ namespace lockstep::kernels {
 // Targets are standardised and weights average 1, so an untrained network's loss is near 1.
 constexpr double kDivergedLoss = 1e8;
 
+// A member has several wide loads in flight, since one block of a GPU may read megabytes here.
 template <class Team>
 LOCKSTEP_PORTABLE bool weights_are_finite(Team& team, const MlpJob& job) {
+  struct alignas(16) Quad {
+    float a, b, c, d;
+  };
+  constexpr int kInFlight = 8;
+  const auto* quads = reinterpret_cast<const Quad*>(job.weights);
+  const int count = job.shape.size() / 4;
   float nan_if_infinite = 0;
-  const int size = job.shape.size();
-  LOCKSTEP_UNROLL
-  for (int i = team.rank(); i < size; i += team.size()) nan_if_infinite += 0 * job.weights[i];
+  for (int first = team.rank(); first < count; first += kInFlight * team.size()) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kInFlight; ++i) {
+      const Quad quad = quads[lesser(first + i * team.size(), count - 1)];
+      nan_if_infinite += 0 * quad.a + 0 * quad.b + 0 * quad.c + 0 * quad.d;
+    }
+  }
   return team.sum(nan_if_infinite) == 0;
 }
 

@@ -61,6 +61,7 @@ void BlockTrainer::load_layerwise(LayerwiseKind kind, std::span<LayerwiseJob> jo
   for (const int job : assignments) ++jobs[job].assigned_blocks;
   const auto count = static_cast<int>(assignments.size());
   grid.blocks = std::min(blocks, count);
+  for (const int job : std::span(assignments).first(grid.blocks)) jobs[job].starts_at_once = true;
   assignments.push_back(0);  // This counts those that are taken.
   upload(loaded.jobs, std::as_bytes(jobs));
   upload(loaded.assignments, std::as_bytes(std::span(assignments)));

@@ -19,6 +19,7 @@ struct BlockKind {
   size_t plan_type;
   int variant, warps;
   int blocks_per_job = 1;
+  bool is_plain = false;
 
   auto operator<=>(const BlockKind&) const = default;
 };
@@ -77,8 +78,8 @@ BlockJob block_job(const MlpJob& job, const KernelPlan& any, int events, double 
   if (const auto* plan = std::get_if<TensorCorePlan>(&any)) {
     const int blocks = data_parallel_blocks(job, *plan, events, multiprocessors);
     const TensorCorePlan& own = plans.emplace_back(blocks > 1 ? without_state(*plan) : *plan);
-    return {.kind = {own.blocks_per_sm(), any.index(),
-                     own.is_plain ? -1 : static_cast<int>(own.kind), own.warps, blocks},
+    return {.kind = {own.blocks_per_sm(), any.index(), static_cast<int>(own.kind), own.warps,
+                     blocks, own.is_plain},
             .kernel = blocks > 1 ? data_parallel_kernel() : tensor_core_kernel(own),
             .shared_bytes = own.bytes,
             .event_microseconds = event_microseconds(job, *plan) / blocks,

@@ -78,7 +78,8 @@ class CudaMlpPredictor final : public MlpPredictor {
         layout_(std::move(layout)),
         outputs_(PredictorLayout::outputs_of(networks.front())),
         memory_(device.allocate(layout_.bytes)),
-        blocks_(device) {
+        blocks_(device),
+        sets_(layout_.input_sets.size()) {
     for (size_t i = 0; i < networks.size(); ++i) {
       const auto [weights, continuous, scratch] = layout_.networks[i];
       const MlpShape& shape = networks[i].shape;
@@ -92,18 +93,18 @@ class CudaMlpPredictor final : public MlpPredictor {
       job.progress = at<MlpProgress>(layout_.progress) + i;
       job.weights = at<float>(weights);
       job.scratch = at<float>(scratch);
-      inputs_.push_back(at<float>(layout_.input_sets[networks[i].input_set]));
+      const size_t set = networks[i].input_set;
+      sets_[set] = {at<float>(layout_.input_sets[set]), shape.row_size()};
+      inputs_.push_back(sets_[set].inputs);
     }
   }
 
   size_t max_rows() const override { return layout_.max_rows; }
 
-  std::vector<float> outputs(std::span<const std::vector<float>> input_sets, size_t rows) override {
+  std::span<const InputSet> input_sets() const override { return sets_; }
+
+  std::vector<float> outputs(size_t rows) override {
     use_on_this_thread(device_);
-    for (size_t set = 0; set < input_sets.size(); ++set) {
-      device_.upload(at<float>(layout_.input_sets[set]), input_sets[set].data(),
-                     input_sets[set].size() * sizeof(float));
-    }
     const auto count = static_cast<int>(rows);
     std::vector<LayerwiseJob> jobs;
     for (size_t i = 0; i < jobs_.size(); ++i) {
@@ -131,6 +132,7 @@ class CudaMlpPredictor final : public MlpPredictor {
   int outputs_;
   DeviceMemory memory_;
   BlockTrainer blocks_;
+  std::vector<InputSet> sets_;
   std::vector<MlpJob> jobs_;
   std::vector<const float*> inputs_;  // [job]
 };

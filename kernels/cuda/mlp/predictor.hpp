@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/common/device.hpp"
+#include "kernels/common/encoding/rules.hpp"
 #include "kernels/common/mlp/job.hpp"
 
 namespace lockstep::kernels::cuda {
@@ -21,9 +22,10 @@ class MlpPredictor {
   virtual ~MlpPredictor() = default;
 
   virtual size_t max_rows() const = 0;
-  // Each set is [row][input], and the result is [network][row][output].
-  virtual std::vector<float> outputs(std::span<const std::vector<float>> input_sets,
-                                     size_t rows) = 0;
+  // Each has room for so many rows in the GPU's memory.
+  virtual std::span<const InputSet> input_sets() const = 0;
+  // Returns [network][row][output], for the first rows of those.
+  virtual std::vector<float> outputs(size_t rows) = 0;
 };
 
 // The networks have equally many outputs. Returns null if the GPU has too little free memory.

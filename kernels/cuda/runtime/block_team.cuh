@@ -82,8 +82,14 @@ class BlockTeam {
 
   __device__ __noinline__ static void copy(float* __restrict__ to, const float* __restrict__ from,
                                            size_t count) {
+    const auto addresses = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from);
+    const size_t quads = addresses % sizeof(float4) == 0 ? count / 4 : 0;
 #pragma unroll 8
-    for (size_t i = rank(); i < count; i += size()) to[i] = from[i];
+    for (size_t i = rank(); i < quads; i += size()) {
+      reinterpret_cast<float4*>(to)[i] = reinterpret_cast<const float4*>(from)[i];
+    }
+#pragma unroll 8
+    for (size_t i = 4 * quads + rank(); i < count; i += size()) to[i] = from[i];
   }
 
   __device__ static void gather(float* to, const float* from, const int* indices, int rows,

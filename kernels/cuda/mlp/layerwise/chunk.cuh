@@ -63,7 +63,7 @@ __device__ __forceinline__ void run_tasks() {
       run_tile(*task, index);
     }
     if (!ptx::uniform(task->ends_phase)) continue;
-    if (task->phase.kind == Phase::kUpdate) update_vectors<T>(0);
+    if (task->phase.kind == Phase::kUpdate) update_vectors<T>();
     State<T>::own().group.sync();
   }
 }

@@ -23,45 +23,47 @@ class InputColumns {
     table_ = state.parameters() + embedding.table_at();
     width_ = embedding.width;
     periodic_ = embedding.periodic() - first;
-    if (!embedding.exists()) {
-      unrolled<4>([&](int i) {
-        const bool exists = first + i < row_size_;
-        gains.at[i] = exists ? 1 : 0;
-        positions_[i] = exists ? first + i : 0;
-      });
-      is_aligned_ = row_size_ % 4 == 0;
-      return;
-    }
-    gains = four_at(state.parameters(), embedding.gains_at() + first);
+    const int inputs = state.layer(0).inputs;
+    gains = embedding.exists() ? four_at(state.parameters(), embedding.gains_at() + first)
+                               : Four{{1, 1, 1, 1}};
+    unrolled<4>([&](int i) { gains.at[i] = first + i < inputs ? gains.at[i] : 0; });
     if (periodic_ > 0) {
       frequencies_ = four_at(state.parameters(), embedding.frequencies_at() + first);
       phases_ = four_at(state.parameters(), embedding.phases_at() + first);
     }
-    unrolled<4>([&](int i) {
-      const bool exists = first + i < state.layer(0).inputs;
-      const int beyond = first + i - embedding.first_category();
-      if (!exists) gains.at[i] = 0;
-      positions_[i] = exists ? embedding.source_of(first + i) : 0;
-      if (exists && beyond >= 0) parts[i] = beyond % embedding.width;
-    });
-    is_periodic_ = strip.left + kStripColumns <= embedding.periodic();
-    is_dense_ =
-        strip.left >= embedding.periodic() &&
-        (embedding.categories == 0 || strip.left + kStripColumns <= embedding.first_category());
+    const int end = strip.left + kStripColumns;
+    is_periodic_ = end <= embedding.periodic();
+    is_dense_ = strip.left >= embedding.periodic() &&
+                (embedding.categories == 0 || end <= embedding.first_category());
+    if (is_dense_) {
+      unrolled<4>([&](int i) { positions_[i] = first + i < inputs ? i - periodic_ : 0; });
+      if ((row_size_ | embedding.periodic()) % 4 == 0) sources_ = Sources::kAligned;
+    } else if (is_periodic_ && embedding.frequencies % 4 == 0) {
+      positions_[0] = embedding.source_of(first);
+      sources_ = Sources::kOne;
+    } else {
+      unrolled<4>([&](int i) {
+        if (first + i >= inputs) return;
+        positions_[i] = embedding.source_of(first + i);
+        const int beyond = first + i - embedding.first_category();
+        if (beyond >= 0) parts[i] = beyond % embedding.width;
+      });
+    }
   }
 
   // event_in(row) gives the event in a row of the strip.
   template <class EventIn>
   __device__ __forceinline__ Cells read(EventIn event_in) const {
     Cells cells;
-    unrolled<4>([&](int j) {
-      const float* row = row_of(events_, event_in(Strip{}.row(j)), row_size_);
-      if (is_aligned_) {
-        cells.row[j] = four_at(row, positions_[0]);
-      } else {
-        unrolled<4>([&](int i) { cells.row[j].at[i] = row[positions_[i]]; });
-      }
-    });
+    const float* rows[4];
+    unrolled<4>([&](int j) { rows[j] = row_of(events_, event_in(Strip{}.row(j)), row_size_); });
+    if (sources_ == Sources::kOne) {
+      for_each_cell([&](int j, int i) { cells.row[j].at[i] = rows[j][positions_[0]]; });
+    } else if (sources_ == Sources::kAligned) {
+      unrolled<4>([&](int j) { cells.row[j] = four_at(rows[j], positions_[0]); });
+    } else {
+      for_each_cell([&](int j, int i) { cells.row[j].at[i] = rows[j][positions_[i]]; });
+    }
     return cells;
   }
 
@@ -102,24 +104,34 @@ class InputColumns {
     });
   }
 
-  int parts[4] = {-1, -1, -1,
-                  -1};  // An input is this part of the table's vectors, or else it is -1.
+  // An input is this part of the table's vectors, or else it is -1.
+  int parts[4] = {-1, -1, -1, -1};
   Four gains;
 
  private:
+  // A lane's inputs read any four floats of an event, an aligned run of them, or the same one.
+  enum class Sources { kScattered, kAligned, kOne };
+
+  // rintf would queue for the unit that the sine needs.
+  __device__ static float beyond_whole(float turns) {
+    constexpr float kRounder = 0x1.8p23F;
+    return turns - ((turns + kRounder) - kRounder);
+  }
+
   __device__ __forceinline__ SineAndCosine<float> wave_at(int i, float x) const {
     const float turns = frequencies_.at[i] * x + phases_.at[i];
     if constexpr (!kIsHalf<T>) return of_turns(turns);
-    const float angle = kTwoPi * (turns - rintf(turns));
+    const float angle = kTwoPi * beyond_whole(turns);
     return {ptx::sine(angle), ptx::cosine(angle)};
   }
 
   const float* events_;
   const float* table_;
   int row_size_, width_, periodic_;
-  bool is_aligned_ = false;
-  bool is_periodic_ = false, is_dense_ = true;  // These hold for all of the strip.
-  int positions_[4];                            // An input reads this float of an event.
+  // These three hold for all of the strip.
+  Sources sources_ = Sources::kScattered;
+  bool is_periodic_, is_dense_;
+  int positions_[4] = {};  // An input reads this float of an event.
   Four frequencies_{}, phases_{};
 };
 

@@ -123,7 +123,7 @@ __device__ __forceinline__ void work_on_jobs(const LayerwiseLaunch& launch) {
   for (int job = 0; (job = ptx::uniform(choose_job(launch))) >= 0;) {
     if (!ptx::uniform(join<T>(launch.jobs[job], launch, Method::kIsFused))) continue;
     BlockGroup& group = State<T>::own().group;
-    Leader<T> leader(launch.jobs[job]);
+    Leader<T> leader(launch, job);
     while (ptx::uniform(ptx::uniform(group.rank()) == 0 ? leader.announce_segment()
                                                         : group.await_segment())) {
 #pragma unroll 1

@@ -48,6 +48,7 @@ struct LayerwiseJob {
   float epoch_work;
   int preferred_blocks;  // With so many, each block does its work soonest.
   int assigned_blocks;   // So many will come, though not all at once.
+  bool starts_at_once;   // It does not wait for another job to end.
   int max_blocks;        // More would find nothing to do.
 };
 

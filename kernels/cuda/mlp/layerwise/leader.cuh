@@ -10,7 +10,8 @@ namespace lockstep::kernels::cuda::layerwise {
 template <class T>
 class Leader {
  public:
-  __device__ explicit Leader(LayerwiseJob& shared) : shared_(shared) {}
+  __device__ Leader(const LayerwiseLaunch& launch, int job)
+      : shared_(launch.jobs[job]), taken_(launch.taken), assignments_(launch.assignment_count) {}
 
   // Returns false instead if the job is over for this launch.
   __device__ __noinline__ bool announce_segment() {
@@ -33,7 +34,9 @@ class Leader {
   }
 
  private:
+  // A block that joins waits for a segment's end. None comes unasked while jobs wait their turn.
   static constexpr int kChunksPerSegment = 16;
+  static constexpr int kChunksInCrowd = 64;
 
   __device__ static State<T>& state() { return State<T>::own(); }
   __device__ static bool is_done(const EpochSlice& slice) {
@@ -76,7 +79,7 @@ class Leader {
       job.progress->seconds -= BlockTeam::clock();
       const int epochs = lesser(job.until_epoch, job.config.epochs) - train_.epoch;
       shared_.control.remaining_work = shared_.epoch_work * static_cast<float>(epochs);
-      if (is_first && !is_done(train_)) stagger();
+      if (is_first && shared_.starts_at_once && !is_done(train_)) stagger();
     }
     __syncthreads();
     return true;
@@ -105,9 +108,11 @@ class Leader {
     }
     const int rows = state().layout.rows;
     const int batch_size = trains ? job.config.batch_size : rows;
-    // Blocks that come during a segment wait for its end, so segments start short if some are due.
+    // Segments start short if more blocks are due.
     const bool is_complete = state().group.size() >= shared_.assigned_blocks;
-    chunks_ = is_complete ? kChunksPerSegment : lesser(chunks_ + 1, int{kChunksPerSegment});
+    const bool is_crowded = __syncthreads_or(BlockTeam::leads() && *taken_ < assignments_);
+    const int longest = is_crowded ? kChunksInCrowd : kChunksPerSegment;
+    chunks_ = is_complete ? longest : lesser(chunks_ + 1, int{kChunksPerSegment});
     const int batches = greater(chunks_ / ((batch_size - 1) / rows + 1), 1);
     EpochSlice& slice = trains ? train_ : validation_;
     Segment segment{trains ? kTrain : kValidate, parameters, slice, state().steps};
@@ -118,6 +123,8 @@ class Leader {
   }
 
   LayerwiseJob& shared_;
+  const volatile int* taken_;
+  int assignments_;
   bool is_in_epoch_ = false;
   int chunks_ = 0;                     // The last segment could have so many.
   EpochSlice train_{}, validation_{};  // These are what is left of the window.

@@ -29,13 +29,13 @@ class RowLoss {
     const State<T>& state = State<T>::own();
     const EventView& train = state.launch.problem.train;
     row_ = row;
-    earlier_ = sum();
     weight_ = train.weights[event];
     targets_.all = row_of(train.targets, event, train.target_count);
     targets_.first = targets_.all[0];
   }
 
-  // Turns the outputs into their deltas, and adds the weighted loss to the row's sum.
+  // Turns the outputs into their deltas, and adds the weighted loss to the row's sum. No other
+  // thread adds to it meanwhile, but an atomic addition needs no wait.
   template <class Outputs>
   __device__ __forceinline__ void differentiate(Outputs z) const {
     const State<T>& state = State<T>::own();
@@ -47,7 +47,7 @@ class RowLoss {
     for (int k = Outputs::begin(); k < z.count; k += Outputs::kStep) {
       z[k] = exists ? z[k] * scale : 0;
     }
-    if (exists && Outputs::begin() == 0) sum() = earlier_ + weight_ * loss;
+    if (exists && Outputs::begin() == 0) atomicAdd(&sum(), double{weight_ * loss});
   }
 
  private:
@@ -63,7 +63,6 @@ class RowLoss {
   }
 
   int row_ = 0;
-  double earlier_ = 0;
   float weight_ = 0;
   Targets targets_{};
 };

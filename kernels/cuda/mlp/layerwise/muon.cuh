@@ -28,7 +28,7 @@ class Momentum {
     for_each_cell([&](int j, int i) { squares += cells.row[j].at[i] * cells.row[j].at[i]; });
     squares = warp_sum(squares);
     if (lane_index() == 0) squares_at(strip.top, strip.left) = squares;
-    const float scale = Muon::inverse_norm(squares);
+    const float scale = MathOf<T>::rsqrt(squares + kAdamEpsilon * kAdamEpsilon);
     for_each_cell([&](int j, int i) { cells.row[j].at[i] *= scale; });
     matrix_.store(strip, cells);
   }

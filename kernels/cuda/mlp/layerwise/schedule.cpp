@@ -42,11 +42,13 @@ LayerwiseKind layerwise_kind(const MlpJob& job, const MlpProblem& problem, int s
   constexpr int64_t kMaxStep = 1 << 28;
   const int batch = std::min(job.config.batch_size, problem.train.count);
   const auto is_narrow = [](const MlpLayer& layer) { return layer.outputs <= kMaxUnits; };
+  const int area_bytes = work_area_bytes(LayerwiseKind::kFused, shared_bytes);
   const bool is_fused =
       int64_t{job.shape.size_without_table()} * batch <= kMaxStep &&
       std::ranges::all_of(std::span(job.shape.layers, job.shape.depth), is_narrow) &&
-      FusedPlan::patches_of(job.shape) <= kMaxPatches &&
-      FusedPlan::max_rows(job, work_area_bytes(LayerwiseKind::kFused, shared_bytes)) > 0 &&
+      FusedPlan::patches_of(job.shape) <= kMaxPatches && FusedPlan::max_rows(job, area_bytes) > 0 &&
+      (!job.config.uses_muon ||
+       FusedPlan::max_bands(whole_strips(greater(batch, 1)), area_bytes) > 0) &&
       LayerwiseLayout::of(job, problem).muon_in_phases == 0;
   return is_fused ? LayerwiseKind::kFused : LayerwiseKind::kTiled;
 }

@@ -29,6 +29,11 @@ struct Residence {
   bool before, after;
 };
 
+// These are some tiles of a chunk's events.
+struct RowTiles {
+  int first, count;
+};
+
 // A block's tasks are for chunks of this kind.
 struct TaskList {
   Segment::Kind kind;
@@ -57,6 +62,7 @@ struct State {
   IndexRange window_batches;
   Residence residence;
   FusedPlan plan;
+  RowTiles row_tiles;  // The fused passes are taking these.
   float rate;
   int area_bytes;
   bool is_fused;

@@ -22,56 +22,52 @@ __device__ __forceinline__ void round_to_pairs(Four& first, const Four& second, 
   });
 }
 
-// An update has three steps for a strip: it fetches the state, applies the gradient to it, and
-// stores it. This one only updates Muon's momentum.
-template <class T, class Rows>
+// An update fetches a strip's state, and later applies the gradient to it. This one only updates
+// Muon's momentum.
+template <class T>
 class MomentumUpdate {
  public:
-  static constexpr bool kMovesWeights = false;
+  // These are the first two rows, which hold all four while the moments are in pairs.
+  struct Pairs {
+    Four row[2];
+  };
 
   __device__ __forceinline__ explicit MomentumUpdate(int l) : l_(l) {}
 
-  __device__ __forceinline__ Cells fetch(WeightStrip strip) const {
-    const Rows own = rows(strip);
-    Cells moments{{own.load(array(), 0), own.load(array(), 1)}};
-    if (!format().reads_pairs) {
-      unrolled<2>([&](int j) { moments.row[2 + j] = own.load(array(), 2 + j); });
-    }
-    return moments;
+  __device__ __forceinline__ Pairs fetch(WeightStrip strip) const {
+    return {{rows(strip).load(array(), 0), rows(strip).load(array(), 1)}};
   }
 
-  __device__ __forceinline__ void apply(WeightStrip strip, Cells gradient, Cells& moments) const {
+  __device__ __forceinline__ void apply(WeightStrip strip, Cells gradient, Pairs fetched) const {
     const OptimizerStep step = State<T>::own().step;
-    if (format().reads_pairs) {
-      unrolled<2>([&](int j) { split_pairs(moments.row[j], moments.row[2 + j]); });
-    }
-    rows(strip).clear_missing(gradient);
-    for_each_cell([&](int j, int i) {
-      float& cell = gradient.row[j].at[i];
-      cell = Muon::nesterov(step, moments.row[j].at[i], cell);
+    const MomentFormat format = kIsHalf<T> ? State<T>::own().moments : MomentFormat{};
+    const WeightRows own = rows(strip);
+    own.clear_missing(gradient);
+    unrolled<2>([&](int j) {
+      Four upper = fetched.row[j];
+      Four lower;
+      if (format.reads_pairs) {
+        split_pairs(upper, lower);
+      } else {
+        lower = own.load(array(), 2 + j);
+      }
+      unrolled<4>([&](int i) {
+        gradient.row[j].at[i] = Muon::nesterov(step, upper.at[i], gradient.row[j].at[i]);
+        gradient.row[2 + j].at[i] = Muon::nesterov(step, lower.at[i], gradient.row[2 + j].at[i]);
+      });
+      if (format.is_rounded) round_to_pairs(upper, lower, format.dither);
+      if (!format.writes_pairs) {
+        if (format.is_rounded) split_pairs(upper, lower);
+        own.store(array(), 2 + j, lower);
+      }
+      own.store(array(), j, upper);
     });
     Momentum<T>(l_).store(strip, gradient);
   }
 
-  __device__ __forceinline__ void store(WeightStrip strip, Cells moments) const {
-    const MomentFormat now = format();
-    const Rows own = rows(strip);
-    unrolled<2>([&](int j) {
-      if (now.is_rounded) round_to_pairs(moments.row[j], moments.row[2 + j], now.dither);
-      if (!now.writes_pairs) {
-        if (now.is_rounded) split_pairs(moments.row[j], moments.row[2 + j]);
-        own.store(array(), 2 + j, moments.row[2 + j]);
-      }
-      own.store(array(), j, moments.row[j]);
-    });
-  }
-
  private:
   __device__ static float* array() { return State<T>::own().job.first_moments; }
-  __device__ static MomentFormat format() {
-    return kIsHalf<T> ? State<T>::own().moments : MomentFormat{};
-  }
-  __device__ Rows rows(WeightStrip strip) const { return {State<T>::own().layer(l_), strip}; }
+  __device__ WeightRows rows(WeightStrip strip) const { return {State<T>::own().layer(l_), strip}; }
 
   int l_;
 };
@@ -85,7 +81,6 @@ template <class T, class Rows, bool kInPairs>
 class WeightUpdate {
  public:
   using Place = typename Rows::Strip;
-  static constexpr bool kMovesWeights = true;
 
   __device__ __forceinline__ explicit WeightUpdate(int l) : l_(l) {}
 
@@ -166,8 +161,8 @@ __device__ __noinline__ void update_tile(int l, const Tile tile) {
   WeightStrips(tile).for_each([&](WeightStrip strip) { return update.fetch(strip); },
                               [&](WeightStrip strip, auto fetched) {
                                 update.apply(strip, gradient_of<T>(l, tile, strip), fetched);
-                                update.store(strip, fetched);
-                                if constexpr (Update::kMovesWeights) {
+                                if constexpr (!std::is_same_v<Update, MomentumUpdate<T>>) {
+                                  update.store(strip, fetched);
                                   State<T>::own().weights(l).store(strip, fetched.weights);
                                 }
                               });
@@ -178,7 +173,7 @@ __device__ __forceinline__ void update_weights(int l, const Tile& tile) {
   const State<T>& state = State<T>::own();
   if (!state.chunk.ends_batch()) return store_gradient<T>(l, tile);
   if (state.job.config.uses_muon && l < state.job.shape.last()) {
-    return update_tile<T, MomentumUpdate<T, WeightRows>>(l, tile);
+    return update_tile<T, MomentumUpdate<T>>(l, tile);
   }
   if (kIsHalf<T> && state.moments.stays_in_pairs()) {
     return update_tile<T, WeightUpdate<T, WeightRows, kIsHalf<T>>>(l, tile);

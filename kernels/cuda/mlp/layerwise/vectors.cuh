@@ -63,13 +63,13 @@ __device__ __forceinline__ void update_four(int position) {
   vector.move(step, gradient);
 }
 
-// Updates the biases from layer l on, and the embedding. The last blocks begin, as they have the
+// Updates the biases and the embedding. The last blocks begin, as they have the
 // fewest weights.
 template <class T>
-__device__ __noinline__ void update_vectors(int l) {
+__device__ __noinline__ void update_vectors() {
   const State<T>& state = State<T>::own();
   const int turn = state.group.size() - 1 - state.group.rank();
-  for (int position = state.layout.vector_starts[l] + 4 * (turn * kThreads<T> + BlockTeam::rank());
+  for (int position = 4 * (turn * kThreads<T> + BlockTeam::rank());
        position < state.layout.vector_size; position += 4 * kThreads<T> * state.group.size()) {
     update_four<T>(position);
   }

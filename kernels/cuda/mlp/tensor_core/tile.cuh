@@ -124,9 +124,9 @@ struct SharedTile {
     return row * kPieceRowBytes + piece * piece_bytes + address;
   }
 
- private:
-  // A transposed tile has its middle two matrices the other way round.
-  template <bool kCrossed>
+  // Returns the address of the lane's 16 bytes. A transposed tile has its middle two matrices the
+  // other way round.
+  template <bool kCrossed = false>
   __device__ uint32_t own_row() const {
     const int lane = lane_index();
     return kCrossed ? address_of(lane % 8 + lane / 16 * 8, lane / 8 % 2)

@@ -68,6 +68,21 @@ TEST_P(Layerwise, MuonAgreesAtEverySizeThatOneBlockTakes) {
   expect_agreement({.inputs = 450, .train = 40, .validation = 9}, {network({140}, 40, muon)});
 }
 
+// Shared memory holds the deltas of one band of units at a time, and a warp a part of the values.
+TEST_P(Layerwise, MuonAgreesInALongBatch) {
+  expect_agreement({.inputs = 70, .train = 730, .validation = 9},
+                   {network({150, 20}, 700, {{"optimizer", "muon"}})});
+}
+
+// A lane's four inputs read one number, four aligned ones, or any four.
+TEST_P(Layerwise, EveryWayToReadTheEventsAgrees) {
+  for (const int inputs : {8, 9}) {
+    expect_agreement({.inputs = inputs, .train = 50, .validation = 9},
+                     {network({9}, 40, {{"periodic_embedding", 4}}),
+                      network({9}, 40, {{"periodic_embedding", 6}}), network({9}, 40)});
+  }
+}
+
 TEST_P(Layerwise, MuonAgreesOnLayersThatTheWholeGroupTakes) {
   const Changes muon{{"optimizer", "muon"}};
   expect_agreement({.inputs = 270, .train = 40, .validation = 9}, {network({260, 9}, 40, muon)});

@@ -8,7 +8,9 @@ namespace lockstep::kernels::cuda::layerwise {
 struct alignas(16) FusedLayer {
   TileMatrix weights, values, deltas;  // The values are its inputs.
   const float* biases;
-  int down, across;  // It has so many patches of inputs, and of units.
+  float2* bias_sums;  // These are among the vectors' sums.
+  int down, across;   // It has so many patches of inputs, and of units.
+  int bias_strips, first_band;
 
   __device__ static const FusedLayer& at(int l) { return shared_at<FusedLayer>(0)[l]; }
 };
@@ -20,8 +22,11 @@ __device__ __forceinline__ void write_fused_layer(int l) {
                                  {state.array<Fragment>(state.layout.layers[l].inputs), tiles},
                                  {state.array<Fragment>(state.layout.layers[l].deltas), tiles},
                                  state.parameters() + state.layer(l).biases(),
+                                 reinterpret_cast<float2*>(state.vector_sums(l, {})),
                                  patches_in(state.layer(l).inputs),
-                                 patches_in(state.layer(l).outputs)};
+                                 patches_in(state.layer(l).outputs),
+                                 strips_of(state.layer(l).outputs),
+                                 FusedPlan::bands_before(state.job.shape, l)};
 }
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -3,7 +3,8 @@
 // Mapping: a warp multiplies a strip of weights, straight from device memory, with two or four
 //          tiles of events in shared memory. Its sums have a row for each unit.
 // Layout:  a layer reads one buffer and writes the other. Values and deltas also go to device
-//          memory, for the update. A delta's place there first holds its unit's derivative.
+//          memory, as the update's left and right operands. A delta's place there first holds its
+//          unit's derivative.
 #pragma once
 
 #include "kernels/cuda/mlp/layerwise/embedding.cuh"
@@ -11,11 +12,6 @@
 #include "kernels/cuda/mlp/layerwise/loss.cuh"
 
 namespace lockstep::kernels::cuda::layerwise {
-
-// These are some tiles of a chunk's events.
-struct RowTiles {
-  int first, count;
-};
 
 // This is a warp's part of a layer. Its first tile counts from the block's.
 template <int kCount>
@@ -189,6 +185,16 @@ __device__ __forceinline__ void pass_forward(int l, RowTiles rows, bool trains) 
   });
 }
 
+// Leaves the sums of two tiles of a layer's deltas for its biases.
+__device__ __forceinline__ void sum_for_biases(int l, int strip, int tile, const Fragment* deltas) {
+  const FusedLayer& layer = FusedLayer::at(l);
+  float sums[4] = {};
+  unrolled<2>([&](int t) { ptx::mma(sums, deltas[t].pair, kOnes, kOnes); });
+  if (lane_index() % 4 != 0 || strip >= layer.bias_strips) return;
+  ptx::in_device_memory(layer.bias_sums)[tile * (State<Half>::own().layout.vector_size >> 2) +
+                                         strip * 8 + lane_index() / 4] = {sums[0], sums[2]};
+}
+
 // A warp takes one tile of events, and 16 of its lanes find their loss.
 __device__ __noinline__ inline void pass_through_outputs(RowTiles rows) {
   const State<Half>& state = State<Half>::own();
@@ -229,23 +235,33 @@ __device__ __noinline__ inline void pass_through_outputs(RowTiles rows) {
     Accumulator deltas{};
     for_each_logit(strip, [&](int i, float delta) { deltas.cell[i] = delta; });
     kept.at(strip, tile).store(pack(deltas));
-    *stored.at(strip, rows.first + tile) = pack(deltas);
+    *stored.at(strip, rows.first + tile) = as_right(pack(deltas));
   });
 }
 
-// Finds the deltas of the layer before.
+// Finds the deltas of the layer before. Muon takes them as they lie in shared memory.
 __device__ __forceinline__ void pass_back(int l, RowTiles rows) {
   for_each_part(2 * FusedLayer::at(l).down, rows, [&]<int kTiles>(Part<kTiles> part) {
     Fragment* stored = FusedLayer::at(l - 1).deltas.at(part.strip, rows.first + part.tile);
-    Fragment derivatives[kTiles];
-    unrolled<kTiles>([&](int t) { derivatives[t] = stored[t * kWarpSize]; });
+    Fragment deltas[kTiles];
+    unrolled<kTiles>([&](int t) { deltas[t] = stored[t * kWarpSize]; });
     Accumulator sums[kTiles] = {};
     add_products<Direction::kBackward>(sums, l, rows, part);
     const SharedTile kept = Buffer(l, rows).at(part.strip, part.tile);
     unrolled<kTiles>([&](int t) {
-      const Fragment deltas = derivatives[t] * pack(sums[t]);
-      kept.at(0, t).store(deltas);
-      stored[t * kWarpSize] = deltas;
+      deltas[t] = deltas[t] * pack(sums[t]);
+      kept.at(0, t).store(deltas[t]);
+    });
+    if (State<Half>::own().job.config.uses_muon) {
+      __syncwarp();
+      unrolled<kTiles>([&](int t) {
+        stored[t * kWarpSize] = *ptx::at_address<Fragment>(kept.at(0, t).own_row());
+      });
+    } else {
+      unrolled<kTiles>([&](int t) { stored[t * kWarpSize] = as_right(deltas[t]); });
+    }
+    unrolled<kTiles / 2>([&](int i) {
+      sum_for_biases(l - 1, part.strip, rows.first + part.tile + 2 * i, deltas + 2 * i);
     });
   });
 }
@@ -276,43 +292,60 @@ __device__ __noinline__ inline void pass_all_forward(RowTiles rows) {
   }
 }
 
+// The last warps sum the outputs' deltas.
 __device__ __noinline__ inline void pass_all_back(RowTiles rows) {
+  const int last = State<Half>::own().job.shape.depth - 1;
+  if (const int turn = layerwise_warps(true) - 1 - warp_index(); turn < rows.count) {
+    const SharedTile kept = Buffer(last + 1, rows).at(turn & 1, turn & -2);
+    const Fragment deltas[] = {kept.load<Read::kLeft>(), kept.at(0, 1).load<Read::kLeft>()};
+    sum_for_biases(last, turn & 1, rows.first + (turn & -2), deltas);
+  }
 #pragma unroll 1
-  for (int l = State<Half>::own().job.shape.depth - 1; l > 0; --l) {
-    __syncthreads();
+  for (int l = last; l > 0; --l) {
     pass_back(l, rows);
+    if (l > 1) __syncthreads();
   }
 }
 
-__device__ __forceinline__ void pass_rows(RowTiles rows) {
-  const State<Half>& state = State<Half>::own();
-  embed_rows(rows);
-  __syncthreads();
-  pass_all_forward(rows);
-  if (warp_index() < rows.count) pass_through_outputs(rows);
-  if (!state.trains()) return;
-  pass_all_back(rows);
-  if (!state.job.shape.embedding.exists()) return;
-  __syncthreads();
-  pass_back_to_embedding(rows);
+// Goes on to the block's first or next rows, and returns false if there are none. It finds the
+// first events while the group's other blocks end the last chunk.
+__device__ __noinline__ inline bool begin_rows(bool is_first) {
+  State<Half>& state = State<Half>::own();
+  const int top = is_first
+                      ? state.group.rank() * state.plan.rows
+                      : state.row_tiles.first * kTileSide + state.group.size() * state.plan.rows;
+  const int rows = lesser(state.plan.rows, state.rows() - top);
+  if (!is_first) {
+    if (rows <= 0) return false;
+    __syncthreads();
+  }
+  if (BlockTeam::leads()) state.row_tiles = {top >> 4, rows >> 4};
+  if (const int row = kThreads<Half> - 1 - BlockTeam::rank(); row < rows) {
+    fused_events()[row] = state.event_in(top + row);
+  }
+  return true;
 }
 
-// It finds its events while the group's other blocks end the last chunk.
+// It holds nothing across its calls, which would spill it.
 __device__ __forceinline__ void run_passes() {
   const State<Half>& state = State<Half>::own();
+  begin_rows(true);
+  state.group.wait();
+  if (ptx::uniform(state.row_tiles.count <= 0)) return;
 #pragma unroll 1
-  for (int top = state.group.rank() * state.plan.rows;;) {
-    const int rows = lesser(state.plan.rows, state.rows() - top);
-    if (const int row = kThreads<Half> - 1 - BlockTeam::rank(); row < rows) {
-      fused_events()[row] = state.event_in(top + row);
-    }
-    state.group.wait();
-    if (rows <= 0) return;
-    pass_rows({top >> 4, rows >> 4});
-    top += state.group.size() * state.plan.rows;
-    if (top >= state.rows()) return;
+  do {
     __syncthreads();
-  }
+    embed_rows(state.row_tiles);
+    __syncthreads();
+    pass_all_forward(state.row_tiles);
+    if (warp_index() < state.row_tiles.count) pass_through_outputs(state.row_tiles);
+    if (!ptx::uniform(state.trains())) continue;
+    __syncthreads();
+    pass_all_back(state.row_tiles);
+    if (!ptx::uniform(state.job.shape.embedding.exists())) continue;
+    __syncthreads();
+    pass_back_to_embedding(state.row_tiles);
+  } while (ptx::uniform(begin_rows(false)));
 }
 
 }  // namespace lockstep::kernels::cuda::layerwise

@@ -26,13 +26,21 @@ LOCKSTEP_PORTABLE int patches_in(const MlpLayer& layer) {
   return patches_in(layer.inputs) * patches_in(layer.outputs);
 }
 
+// Under Muon, a block finds the gradient of bands of so many units, from all their deltas at once.
+constexpr int kBandUnits = 64;
+
+LOCKSTEP_PORTABLE int bands_in(const MlpLayer& layer) {
+  return divide_up(layer.outputs, int{kBandUnits});
+}
+
 struct FusedPlan {
   int rows;           // A block takes so many at once.
   int second_buffer;  // This and the next are offsets into the work area.
   int resident_state;
-  int resident_patches;  // The state of the block's first patches stays there between steps.
-  int first_patch, own_patches;    // Each block has a run of the hidden layers' patches.
-  int single_tiles, output_tiles;  // The output layer's tiles come first, and then the biases.
+  int resident_patches;       // The state of the block's first patches stays there between steps.
+  int first_part, own_parts;  // Each block has a run of the hidden layers' patches, or bands.
+  int bands_at_once;
+  int output_tiles;
 
   // Returns the most rows that a block can take at once, or 0 if the passes cannot be fused.
   LOCKSTEP_PORTABLE static int max_rows(const MlpJob& job, int area_bytes) {
@@ -55,11 +63,11 @@ struct FusedPlan {
       plan.resident_patches = (area_bytes - plan.resident_state) / kPatchStateBytes;
     }
     const MlpLayer& last = shape.layers[shape.last()];
-    plan.single_tiles = plan.output_tiles = strips_of(last.inputs) * strips_of(last.outputs);
-    for (int l = 0; l < shape.depth; ++l) plan.single_tiles += strips_of(shape.layers[l].outputs);
-    const int patches = patches_of(shape);
-    plan.first_patch = patches * rank / blocks;
-    plan.own_patches = patches * (rank + 1) / blocks - plan.first_patch;
+    plan.output_tiles = strips_of(last.inputs) * strips_of(last.outputs);
+    const int parts = job.config.uses_muon ? bands_before(shape, shape.last()) : patches_of(shape);
+    plan.first_part = parts * rank / blocks;
+    plan.own_parts = parts * (rank + 1) / blocks - plan.first_part;
+    plan.bands_at_once = max_bands(chunk_rows, area_bytes);
     return plan;
   }
 
@@ -67,6 +75,16 @@ struct FusedPlan {
     int patches = 0;
     for (int l = 0; l < shape.last(); ++l) patches += patches_in(shape.layers[l]);
     return patches;
+  }
+
+  LOCKSTEP_PORTABLE static int bands_before(const MlpShape& shape, int layer) {
+    int bands = 0;
+    for (int l = 0; l < layer; ++l) bands += bands_in(shape.layers[l]);
+    return bands;
+  }
+
+  LOCKSTEP_PORTABLE static int max_bands(int chunk_rows, int area_bytes) {
+    return area_bytes / (2 * kBandUnits * chunk_rows);
   }
 
   // Muon and the average read the weights in device memory.

@@ -1,5 +1,6 @@
 // This kernel trains networks of middle size in mixed precision. A step has three phases, with the
 // group's barrier after each: the passes, the update, and Muon's rounds if there are any.
+#include "kernels/cuda/mlp/layerwise/fused/momentum.cuh"
 #include "kernels/cuda/mlp/layerwise/fused/passes.cuh"
 #include "kernels/cuda/mlp/layerwise/fused/patches.cuh"
 #include "kernels/cuda/mlp/layerwise/job_loop.cuh"
@@ -17,14 +18,30 @@ __device__ __noinline__ void cast_all_weights() {
   }
 }
 
-__device__ __forceinline__ void orthogonalise_own_layers() {
+__device__ __noinline__ void update_beside_muon() { update_beside_hidden_layers(); }
+
+// The last layer's momentum is still in the L2 cache, and the next step needs the first layer
+// first.
+__device__ __forceinline__ void update_by_muon() {
   State<Half>& state = State<Half>::own();
+  update_beside_muon();
+#pragma unroll 1
+  for (int l = 0; l < ptx::uniform(state.job.shape.last()); ++l) update_own_momentum(l);
   state.group.sync();
 #pragma unroll 1
-  for (int l = ptx::uniform(state.group.rank()); l < ptx::uniform(state.job.shape.last());
-       l += ptx::uniform(state.group.size())) {
+  for (int l = ptx::uniform(state.job.shape.last() - 1 - state.group.rank()); l >= 0;
+       l -= ptx::uniform(state.group.size())) {
     orthogonalise_and_move(l);
   }
+}
+
+__device__ __forceinline__ void update() {
+  State<Half>& state = State<Half>::own();
+  state.group.arrive();
+  state.group.wait();
+  if (ptx::uniform(state.job.config.uses_muon)) return update_by_muon();
+  ptx::uniform(state.moments.stays_in_pairs()) ? update_by_patches<true>()
+                                               : update_by_patches<false>();
 }
 
 struct Fused {
@@ -41,8 +58,8 @@ struct Fused {
       write_fused_layer(l);
     }
     __syncthreads();
-    BlockTeam::for_each(state.plan.own_patches, [&](int place) {
-      Patch::list()[place] = Patch::at(state.plan.first_patch + place);
+    BlockTeam::for_each(state.job.config.uses_muon ? 0 : state.plan.own_parts, [&](int place) {
+      Patch::list()[place] = Patch::at(state.plan.first_part + place);
     });
     __syncthreads();
   }
@@ -54,12 +71,7 @@ struct Fused {
     } else {
       run_passes();
     }
-    if (ptx::uniform(state.trains())) {
-      state.group.sync();
-      if (state.job.shape.embedding.exists()) update_vectors<Half>(state.job.shape.depth);
-      update_layers();
-      if (ptx::uniform(state.layout.muon_in_a_block) != 0) orthogonalise_own_layers();
-    }
+    if (ptx::uniform(state.trains())) update();
     state.group.arrive();
   }
 };
