@@ -51,10 +51,9 @@ class SourceReader {
 
   // Writes these rows of the table to the sources, from their row `first` on.
   void read(size_t begin, size_t end, RowSources& sources, size_t first) const;
-
- private:
   void read_statistics(size_t begin, size_t end, float* to, size_t stride) const;
 
+ private:
   InputRules::Set set_;
   std::span<const float> held_out_;
   std::vector<const Column*> columns_;  // [feature]

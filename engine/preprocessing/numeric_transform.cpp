@@ -121,18 +121,19 @@ bool Bounds::is_consistent() const {
 
 NumericTransform NumericTransform::fit(std::span<const double> values, Scaler scaler, int bins,
                                        bool is_bounded) {
-  NumericTransform map{.scaling = Scaling::fit(values),
-                       .clips_smoothly = scaler == Scaler::kRobust};
+  NumericTransform map{.clips_smoothly = scaler == Scaler::kRobust};
   const bool by_rank = scaler == Scaler::kRobust || scaler == Scaler::kQuantile;
-  // The other scalers have limits of their own.
-  if (is_bounded && !by_rank && map.scaling.unit > 0) {
-    const Extent extent = extent_of(values);
-    map.bounds = Bounds::around(map.scaling.apply(extent.low), map.scaling.apply(extent.high));
-  }
-  if (map.scaling.unit == 0 || (!by_rank && bins == 0)) return map;
-  std::vector<double> sorted = sorted_sample(values);
+  const auto [low, high] = extent_of(values);
+  const bool varies = low / 2 < high / 2;
+  std::vector<double> sorted;
+  if (varies && (by_rank || bins > 0)) sorted = sorted_sample(values);
   // An outlier would otherwise move the offset so far that the others lose their digits.
-  if (by_rank && sorted.front() < sorted.back()) map.scaling = robust_scaling(sorted);
+  map.scaling = varies && by_rank ? robust_scaling(sorted) : Scaling::fit(values);
+  if (map.scaling.unit == 0) return map;
+  // The other scalers have limits of their own.
+  if (is_bounded && !by_rank) {
+    map.bounds = Bounds::around(map.scaling.apply(low), map.scaling.apply(high));
+  }
   for (double& value : sorted) value = map.point_of(value);
   if (scaler == Scaler::kQuantile) fit_normal_scores(sorted, map);
   if (bins > 0) map.edges = quantiles_of(sorted, bins);

@@ -55,6 +55,18 @@ std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& 
   return encoded;
 }
 
+std::vector<float> look_up_statistics(const Preprocessing& preprocessing, const Table& table) {
+  constexpr size_t kWorkPerInput = 64;  // in bytes of equivalent work
+  const size_t width = preprocessing.statistics_inputs();
+  std::vector<float> found(table.rows() * width);
+  if (found.empty()) return found;
+  const SourceReader reader({&preprocessing}, table, {});
+  for_each_row_block(0, table.rows(), width * kWorkPerInput, [&](size_t begin, size_t end) {
+    reader.read_statistics(begin, end, &found[begin * width], width);
+  });
+  return found;
+}
+
 bool GpuEncoder::reserve(const InputRules& rules, size_t rows) {
   const size_t bytes = kernels::cuda::encoding_bytes(rules.job({rows}, {}));
   if (bytes > gpu_.free_memory()) return false;
@@ -81,7 +93,6 @@ void GpuEncoder::encode(const InputRules& rules, const RowSources& sources,
 kernels::DeviceMemory GpuEncoder::encode(const Preprocessing& preprocessing, Table table,
                                          std::span<const float> held_out) {
   constexpr size_t kMaxBatchBytes = 8 << 20;
-  constexpr size_t kFreeBytesPerScratch = 32;  // The scratch stays, beside the networks.
   const int stride = preprocessing.inputs();
   const size_t rows = table.rows();
   kernels::DeviceMemory memory = gpu_.allocate(rows * stride * sizeof(float));
@@ -90,8 +101,7 @@ kernels::DeviceMemory GpuEncoder::encode(const Preprocessing& preprocessing, Tab
   const SourceReader reader(rules.sets().front(), table, held_out);
   std::vector<PageReleaser> releasers = table.page_releasers();
   const size_t row_bytes = rules.source_bytes_per_row();
-  const size_t batch =
-      1 + std::min(kMaxBatchBytes, gpu_.free_memory() / kFreeBytesPerScratch) / row_bytes;
+  const size_t batch = 1 + std::min(kMaxBatchBytes, gpu_.free_memory() / 2) / row_bytes;
   for (size_t first = 0; first < rows; first += batch) {
     rules.resize(sources_, std::min(batch, rows - first));
     for_each_row_block(first, first + sources_.rows, row_bytes, [&](size_t begin, size_t end) {

@@ -10,6 +10,10 @@ namespace lockstep::engine {
 std::vector<float> encode_rows(const Preprocessing& preprocessing, const Table& table,
                                std::span<const float> held_out, std::span<PageReleaser> releasers);
 
+// Returns the target statistics of rows that took no part in them, as Preprocessing::apply can take
+// them in the place of `held_out`.
+std::vector<float> look_up_statistics(const Preprocessing& preprocessing, const Table& table);
+
 // A GpuEncoder writes the same bits in a GPU's memory, to which it sends only the rows' sources.
 class GpuEncoder {
  public:

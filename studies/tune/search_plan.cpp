@@ -89,7 +89,7 @@ void plan_growing_search(const Study& study, int64_t slots, const SearchRequest&
     constexpr double kSecondsPerTestEvent = 1.5e-6;  // This holds beside a GPU.
     const double testing = kSecondsPerTestEvent * static_cast<double>(events.test.size()) /
                            request.seconds.value_or(kDefaultSeconds);
-    fraction = slots < kManySlots ? 0.75 : std::max(fraction - testing, 0.75);
+    fraction = slots < kManySlots ? 0.75 : std::clamp(0.95 - testing, 0.75, fraction);
   }
   if (study.data.split.by == SplitBy::kTime) fraction = 0.6;
   share_time(request, fraction, keys);

@@ -4,6 +4,7 @@
 #include "base/text/byte_size.hpp"
 #include "engine/families/mlp/parameters.hpp"
 #include "engine/preprocessing/planing.hpp"
+#include "engine/preprocessing/row_encoder.hpp"
 #include "kernels/common/random/shuffle.hpp"
 
 namespace lockstep::engine::mlp {
@@ -40,15 +41,15 @@ DatasetKey DatasetKey::of(const Candidate& candidate) {
 
 using enum DeviceSample::Kept;
 
-DeviceDataset::DeviceDataset(kernels::Device& device, GpuEncoder& encoder, EncodedEvents events,
+DeviceDataset::DeviceDataset(kernels::Device& device, EncodedEvents events,
                              kernels::MlpProblem prototype)
     : encoding_(std::move(events.encoding)),
       layout_(encoding_.preprocessing.layout()),
       problem_(sized(prototype, events, device)),
       validation_targets_(problem_.reports_outputs ? events.validation.encoded.targets
                                                    : std::vector<float>()),
-      train_(place(device, encoder, std::move(events.train), kEverything)),
-      validation_(place(device, encoder, std::move(events.validation), kInputs)) {
+      train_(place(device, std::move(events.train), kEverything)),
+      validation_(place(device, std::move(events.validation), kInputs)) {
   if (const auto bytes = std::as_bytes(std::span(layout_.continuous)); !bytes.empty()) {
     continuous_ = device.allocate(bytes.size());
     device.upload(continuous_.get(), bytes.data(), bytes.size());
@@ -59,14 +60,14 @@ DeviceDataset::DeviceDataset(kernels::Device& device, GpuEncoder& encoder, Encod
   kernels_ = kernels::make_mlp_kernels(device, problem_);
 }
 
-DeviceSample DeviceDataset::place(kernels::Device& device, GpuEncoder& encoder,
-                                  PreparedSample sample, DeviceSample::Kept if_streamed) const {
+DeviceSample DeviceDataset::place(kernels::Device& device, PreparedSample sample,
+                                  DeviceSample::Kept if_streamed) const {
   auto& [encoded, features, statistics] = sample;
   kernels::DeviceMemory inputs;
   if (features && problem_.streamed) {
     encoded.inputs = encoding_.preprocessing.apply(std::move(*features), statistics);
   } else if (features) {
-    inputs = encoder.encode(encoding_.preprocessing, std::move(*features), statistics);
+    inputs = GpuEncoder(device).encode(encoding_.preprocessing, std::move(*features), statistics);
   }
   return {device, std::move(encoded), problem_.streamed ? if_streamed : kNothing,
           std::move(inputs)};
@@ -76,7 +77,6 @@ DatasetCache::DatasetCache(Events events, CachingAllocator& allocator,
                            const TrainerOptions& options, kernels::MlpProblem prototype)
     : events_(std::move(events)),
       allocator_(allocator),
-      encoder_(allocator.device()),
       seed_(options.seed),
       edition_(options.edition),
       prototype_(prototype),
@@ -150,7 +150,7 @@ bool DatasetCache::trim(size_t bytes) {
 }
 
 // Target statistics take longest to fit, and are the same under all of a fold's preprocessings.
-Encoding DatasetCache::fit_encoding(const DatasetKey& key, Sample& train) {
+Encoding DatasetCache::fit_encoding(const DatasetKey& key, Sample& train, Sample& validation) {
   constexpr size_t kMaxKeptValues = size_t{1} << 23;
   PreprocessingOptions options = key.preprocessing;
   // An entry never changes once it is there.
@@ -164,10 +164,15 @@ Encoding DatasetCache::fit_encoding(const DatasetKey& key, Sample& train) {
   if (known != nullptr) {
     encoding.preprocessing.statistics = known->tables;
     train.target_statistics = known->of_training;
-  } else if (options.target_statistics && train.target_statistics.size() <= kMaxKeptValues) {
+    validation.target_statistics = known->of_validation;
+  } else if (options.target_statistics &&
+             (train.size() + validation.size()) * encoding.preprocessing.statistics_inputs() <=
+                 kMaxKeptValues) {
+    validation.target_statistics = look_up_statistics(encoding.preprocessing, validation.features);
     const std::scoped_lock lock(statistics_mutex_);
     statistics_.try_emplace(
-        key.fold, FoldStatistics{encoding.preprocessing.statistics, train.target_statistics});
+        key.fold, FoldStatistics{encoding.preprocessing.statistics, train.target_statistics,
+                                 validation.target_statistics});
   }
   return encoding;
 }
@@ -184,7 +189,7 @@ EncodedEvents DatasetCache::encode(const DatasetKey& key) {
   Sample train = has_one_key_ ? std::move(events_.train) : events_.training_of(key.fold);
   Sample validation =
       has_one_key_ ? std::move(events_.validation) : events_.validation_of(key.fold);
-  EncodedEvents encoded{fit_encoding(key, train)};
+  EncodedEvents encoded{fit_encoding(key, train, validation)};
   if (!events_.target.independent_of.empty()) {
     const Planing planing(events_.target, train, key.planing);
     planing.apply(train);
@@ -210,8 +215,7 @@ DatasetPointer DatasetCache::build(const DatasetKey& key) {
     allocator_.release();
   }
   try {
-    auto dataset =
-        std::make_shared<const DeviceDataset>(device, encoder_, std::move(encoded), prototype_);
+    auto dataset = std::make_shared<const DeviceDataset>(device, std::move(encoded), prototype_);
     entries_.push_front({key, dataset, bytes});
     return dataset;
   } catch (const kernels::MemoryCapError& error) {

@@ -8,7 +8,6 @@
 #include "engine/caching_allocator.hpp"
 #include "engine/data/encoding.hpp"
 #include "engine/family.hpp"
-#include "engine/preprocessing/row_encoder.hpp"
 #include "kernels/common/mlp/kernels.hpp"
 
 namespace lockstep::engine::mlp {
@@ -41,8 +40,7 @@ struct EncodedEvents {
 class DeviceDataset {
  public:
   // The prototype needs no events. Throws kernels::MemoryCapError if they do not fit.
-  DeviceDataset(kernels::Device& device, GpuEncoder& encoder, EncodedEvents events,
-                kernels::MlpProblem prototype);
+  DeviceDataset(kernels::Device& device, EncodedEvents events, kernels::MlpProblem prototype);
   DeviceDataset(const DeviceDataset&) = delete;
   DeviceDataset& operator=(const DeviceDataset&) = delete;
 
@@ -56,7 +54,7 @@ class DeviceDataset {
   const std::vector<float>& validation_targets() const { return validation_targets_; }
 
  private:
-  DeviceSample place(kernels::Device& device, GpuEncoder& encoder, PreparedSample sample,
+  DeviceSample place(kernels::Device& device, PreparedSample sample,
                      DeviceSample::Kept if_streamed) const;
 
   Encoding encoding_;
@@ -95,20 +93,19 @@ class DatasetCache {
 
   struct FoldStatistics {
     std::shared_ptr<const TargetStatistics> tables;
-    std::vector<float> of_training;
+    std::vector<float> of_training, of_validation;
   };
 
   DatasetPointer find(const DatasetKey& key);
   // Drops idle ones until the rest take less than `bytes`. Returns whether they do.
   bool trim(size_t bytes);
-  Encoding fit_encoding(const DatasetKey& key, Sample& train);
+  Encoding fit_encoding(const DatasetKey& key, Sample& train, Sample& validation);
   PreparedSample prepare(const Encoding& encoding, Sample sample) const;
   EncodedEvents encode(const DatasetKey& key);
   DatasetPointer build(const DatasetKey& key);
 
   Events events_;
   CachingAllocator& allocator_;
-  GpuEncoder encoder_;
   uint64_t seed_;
   Edition edition_;
   kernels::MlpProblem prototype_;

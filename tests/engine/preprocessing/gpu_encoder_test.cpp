@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "engine/data/encoding.hpp"
 #include "engine/preprocessing/row_encoder.hpp"
 #include "kernels/common/random/random_sequence.hpp"
@@ -52,14 +54,14 @@ INSTANTIATE_TEST_SUITE_P(, GpuEncoding, testing::Values(gpu_backends().front()),
 
 // The cap on memory makes the rows pass in several batches.
 TEST_P(GpuEncoding, TrainingRowsGetTheHostsBits) {
-  device_->cap_memory(200 << 10);
-  engine::GpuEncoder encoder(*device_);
   for (const engine::PreprocessingOptions& options : all_kinds()) {
     engine::Sample train = mixed_sample(400, 1);
     const engine::Preprocessing fitted =
         engine::Encoding::for_training(target_, train, options).preprocessing;
     EXPECT_EQ(train.target_statistics.empty(), !options.target_statistics);
     const std::vector<float> expected = fitted.apply(train.features, train.target_statistics);
+    device_->cap_memory(expected.size() * sizeof(float) + (16 << 10));
+    engine::GpuEncoder encoder(*device_);
     EXPECT_EQ(
         fetched(encoder.encode(fitted, train.features, train.target_statistics), expected.size()),
         expected);
@@ -91,7 +93,9 @@ TEST_P(GpuEncoding, SetsThatShareTheirNumbersGetTheHostsBits) {
     }
     encoder.encode(rules, sources, sets);
     for (size_t i = 0; i < all.size(); ++i) {
-      EXPECT_EQ(fetched(memory[i], kRows * sets[i].stride), all[i]->apply(features)) << i;
+      const std::vector<float> expected = all[i]->apply(features);
+      EXPECT_EQ(fetched(memory[i], kRows * sets[i].stride), expected) << i;
+      EXPECT_EQ(all[i]->apply(features, engine::look_up_statistics(*all[i], features)), expected);
     }
   }
 }

@@ -69,6 +69,18 @@ __device__ __forceinline__ const Four& four_at(const float* array, int index) {
   return *reinterpret_cast<const Four*>(array + index);
 }
 
+// These two are for 16 bytes that the caches should drop first.
+template <class T>
+__device__ __forceinline__ T load_streaming(const T* from) {
+  const float4 bits = __ldcs(reinterpret_cast<const float4*>(from));
+  return reinterpret_cast<const T&>(bits);
+}
+
+template <class T>
+__device__ __forceinline__ void store_streaming(T* to, const T& value) {
+  __stcs(reinterpret_cast<float4*>(to), reinterpret_cast<const float4&>(value));
+}
+
 // Every lane gets the same sum.
 __device__ __forceinline__ float warp_sum(float own) {
 #pragma unroll

@@ -163,9 +163,7 @@ class WeightRowsOf {
 
   // A cell that the layer does not have reads as 0.
   __device__ __forceinline__ Four load(const float* array, int j) const {
-    if (!has(j)) return {};
-    const float4 four = __ldcs(reinterpret_cast<const float4*>(at(array, j)));
-    return {{four.x, four.y, four.z, four.w}};
+    return has(j) ? load_streaming(&four_at(at(array, j), 0)) : Four{};
   }
 
   __device__ __forceinline__ Cells load(const float* array) const {
@@ -173,9 +171,7 @@ class WeightRowsOf {
   }
 
   __device__ __forceinline__ void store(float* array, int j, const Four& row) const {
-    if (!has(j)) return;
-    __stcs(reinterpret_cast<float4*>(at(array, j)),
-           float4{row.at[0], row.at[1], row.at[2], row.at[3]});
+    if (has(j)) store_streaming(&four_at(at(array, j), 0), row);
   }
 
   __device__ __forceinline__ void store(float* array, const Cells& cells) const {

@@ -93,12 +93,13 @@ __device__ __noinline__ void update_average(float fraction, bool ends_epoch) {
     Four now[kParts] = {};
     unrolled<kParts>([&](int k) {
       if (index(k) >= end) return;
-      moved[k] = four_at(average, index(k));
-      now[k] = four_at(weights, index(k));
+      moved[k] = load_streaming(&four_at(average, index(k)));
+      now[k] = load_streaming(&four_at(weights, index(k)));
     });
     unrolled<kParts>([&](int k) {
       unrolled<4>([&](int i) { moved[k].at[i] += fraction * (now[k].at[i] - moved[k].at[i]); });
-      if (index(k) < end) four_at(average, index(k)) = index(k) < table ? moved[k] : now[k];
+      if (index(k) >= end) return;
+      store_streaming(&four_at(average, index(k)), index(k) < table ? moved[k] : now[k]);
     });
   });
 }

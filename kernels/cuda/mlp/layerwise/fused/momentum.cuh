@@ -71,7 +71,8 @@ class ValueTiles {
     const int strip = quad * kWarpgroupWarps + warp_index() % kWarpgroupWarps;
     const Fragment* from = layer.values.at(lesser(strip, 2 * layer.down - 1), first);
     unrolled<kPairs>([&](int i) {
-      if (i < pairs_) unrolled<2>([&](int n) { tiles_[i][n] = from[(2 * i + n) * kWarpSize]; });
+      if (i < pairs_)
+        unrolled<2>([&](int n) { tiles_[i][n] = load_streaming(from + (2 * i + n) * kWarpSize); });
     });
   }
 

@@ -110,6 +110,12 @@ __device__ __forceinline__ Accumulator with_biases(Accumulator sums, float2 bias
   return sums;
 }
 
+// A step of Muon is so long that values would leave the L2 cache before their use anyway.
+__device__ __forceinline__ void store_values(Fragment* to, const Fragment& values) {
+  if (State<Half>::own().job.config.uses_muon) return store_streaming(to, values);
+  *to = values;
+}
+
 // Returns what an embedding reads for a strip of the block's rows.
 __device__ __forceinline__ Cells read_events(const InputColumns<Half>& columns, int tile) {
   return columns.read([&](int row) { return fused_events()[tile * kTileSide + row]; });
@@ -134,7 +140,7 @@ __device__ __noinline__ inline void embed_rows(RowTiles rows) {
       if (t % 2 == 0) columns.embed(strip);
       const Fragment tile = transposed_tile(strip.row[t % 2 * 2], strip.row[t % 2 * 2 + 1]);
       kept.at(0, t).store(tile);
-      if (trains) stored[t * kWarpSize] = tile;
+      if (trains) store_values(stored + t * kWarpSize, tile);
     });
   });
 }
@@ -179,7 +185,7 @@ __device__ __forceinline__ void pass_forward(int l, RowTiles rows, bool trains) 
     unrolled<kTiles>([&](int t) {
       kept.at(0, t).store(tiles[t].values);
       if (!trains) return;
-      values[t * kWarpSize] = tiles[t].values;
+      store_values(values + t * kWarpSize, tiles[t].values);
       derivatives[t * kWarpSize] = tiles[t].derivatives;
     });
   });
