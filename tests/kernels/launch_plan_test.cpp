@@ -151,8 +151,13 @@ TEST(FusedPlans, FitTheWorkAreaAndShareOutEveryPatch) {
         int patches = 0;
         for (int rank = 0; rank < blocks; ++rank) {
           const FusedPlan plan = FusedPlan::of(job, 1024, rank, blocks, area);
-          EXPECT_LE(plan.resident_state + plan.resident_patches * kPatchStateBytes, area) << width;
-          EXPECT_LE(plan.rows * 20 * sizeof(float), kFusedLogitBytes) << width;
+          int end = plan.logits + plan.rows * 20 * static_cast<int>(sizeof(float));
+          for (int place = 0; place < plan.front_patches; ++place) {
+            EXPECT_LE(std::exchange(end, plan.state_of(place) + kPatchStateBytes),
+                      plan.state_of(place));
+          }
+          EXPECT_LE(end, state_start(true)) << width;
+          EXPECT_LE(plan.state_of(plan.resident_patches), work_area_start(true) + area) << width;
           EXPECT_EQ(plan.first_part, patches) << width;
           patches += plan.own_parts;
         }

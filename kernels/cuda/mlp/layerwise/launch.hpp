@@ -10,21 +10,6 @@ LOCKSTEP_PORTABLE constexpr int layerwise_warps(bool mixed_precision) {
   return mixed_precision ? 16 : 8;
 }
 
-// A block's shared memory holds its tasks, some columns of Muon's Gram matrix in mixed precision,
-// its state and a work area, in that order. The scoring of an epoch sorts in front of the state.
-// The fused kernel lists its layers and patches in the place of the tasks.
-constexpr int kTasksBytes = 11 << 10;
-constexpr int kSharedGramBytes = 16 << 10;
-constexpr int kLayerwiseStateBytes = 2048;
-
-LOCKSTEP_PORTABLE constexpr int state_start(bool mixed_precision) {
-  return kTasksBytes + (mixed_precision ? kSharedGramBytes : 0);
-}
-
-LOCKSTEP_PORTABLE constexpr int work_area_start(bool mixed_precision) {
-  return state_start(mixed_precision) + kLayerwiseStateBytes;
-}
-
 // The first is the tiled kernel too.
 enum class LayerwiseKind { kFloat32, kTiled, kFused };
 

@@ -24,6 +24,21 @@ constexpr int kPanelBytes = 32 << 10;
 constexpr int kMinChunkRows = 512;  // Validation takes whole chunks, however short a batch is.
 constexpr int kMaxLayerwiseRows = 8192;
 
+// A block's shared memory holds its tasks, some columns of Muon's Gram matrix in mixed precision,
+// its state and a work area, in that order. The scoring of an epoch sorts in front of the state.
+// FusedPlan says what the fused kernel keeps there.
+constexpr int kTasksBytes = 11 << 10;
+constexpr int kSharedGramBytes = 16 << 10;
+constexpr int kLayerwiseStateBytes = 2048;
+
+LOCKSTEP_PORTABLE constexpr int state_start(bool mixed_precision) {
+  return kTasksBytes + (mixed_precision ? kSharedGramBytes : 0);
+}
+
+LOCKSTEP_PORTABLE constexpr int work_area_start(bool mixed_precision) {
+  return state_start(mixed_precision) + kLayerwiseStateBytes;
+}
+
 LOCKSTEP_PORTABLE int whole_strips(int rows) { return round_up(rows, kStripRows); }
 
 // Returns the rows or columns that shared memory keeps for a side of up to kMaxTile.

@@ -41,8 +41,8 @@ __device__ __forceinline__ void for_each_part(int strips, RowTiles rows, Visit v
 class Buffer {
  public:
   __device__ __forceinline__ Buffer(int l, RowTiles rows)
-      : start_(ptx::shared_address() + kWorkArea<Half> +
-               (l & 1) * State<Half>::own().plan.second_buffer),
+      : start_(ptx::shared_address() +
+               (l % 2 == 0 ? kWorkArea<Half> : State<Half>::own().plan.second_buffer)),
         tiles_(rows.count) {}
 
   __device__ SharedTile at(int strip, int tile) const {
@@ -54,11 +54,8 @@ class Buffer {
   int tiles_;
 };
 
-// Muon's Gram matrix has this room at other times.
-__device__ __forceinline__ float* fused_logits() { return shared_at<float>(kTasksBytes); }
 __device__ __forceinline__ int* fused_events() {
-  static_assert(kFusedLogitBytes + kMaxFusedRows * sizeof(int) <= kSharedGramBytes);
-  return shared_at<int>(kTasksBytes + kFusedLogitBytes);
+  return shared_at<int>(State<Half>::own().plan.events);
 }
 
 enum class Direction { kForward, kBackward, kToEmbedding };
@@ -207,7 +204,8 @@ __device__ __noinline__ inline void pass_through_outputs(RowTiles rows) {
   const int l = state.job.shape.last();
   const int tile = warp_index();
   const int outputs = state.layer(l).outputs;
-  float* logits = fused_logits() + tile * outputs * kTileSide;  // [output][row of the tile]
+  float* logits = shared_at<float>(state.plan.logits) +
+                  tile * outputs * kTileSide;  // [output][row of the tile]
   const auto for_each_logit = [&](int strip, auto visit) {
     unrolled<8>([&](int i) {
       const int output = strip * kTileSide + lane_index() / 4 * 2 + i / 2 % 2;

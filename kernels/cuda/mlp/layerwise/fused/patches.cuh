@@ -31,8 +31,8 @@ struct alignas(4) Patch {
 
   // A block lists its own behind the layers.
   __device__ static Patch* list() {
-    static_assert(kMaxLayers * sizeof(FusedLayer) + kMaxPatches * sizeof(Patch) <= kTasksBytes);
-    return shared_at<Patch>(kMaxLayers * sizeof(FusedLayer));
+    static_assert(kMaxLayers * sizeof(FusedLayer) <= kFusedLayersBytes && sizeof(Patch) == 4);
+    return shared_at<Patch>(kFusedLayersBytes);
   }
 };
 
@@ -61,9 +61,7 @@ __device__ __forceinline__ void add_gradient(Accumulator (&sums)[2][2], Patch pa
 class ResidentState {
  public:
   __device__ __forceinline__ explicit ResidentState(int place)
-      : own_(shared_at<Four>(kWorkArea<Half> + State<Half>::own().plan.resident_state +
-                             place * kPatchStateBytes) +
-             lane_index()) {}
+      : own_(shared_at<Four>(State<Half>::own().plan.state_of(place)) + lane_index()) {}
 
   __device__ __forceinline__ StripState load(int strip) const {
     StripState state;

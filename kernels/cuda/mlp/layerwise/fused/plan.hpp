@@ -1,6 +1,10 @@
 // In mixed precision, a network's passes are fused if its layers are narrow enough: a block takes
-// some rows from the first layer to the last and back, in two buffers of its work area. The rest
-// of that area keeps the optimiser's state. No result depends on the plan.
+// some rows from the first layer to the last and back, in two buffers of its work area. No result
+// depends on the plan.
+//
+// Layout: shared memory starts with the layers, the block's patches, and its rows' events and
+// logits.
+//         What these and the buffers leave keeps the optimiser's state.
 #pragma once
 
 #include "kernels/cuda/mlp/layerwise/layout.hpp"
@@ -11,6 +15,7 @@ namespace lockstep::kernels::cuda {
 constexpr int kFewOutputs = 32;  // A thread finds the loss of an event with up to so many.
 constexpr int kMaxFusedRows = 256;
 constexpr int kFusedLogitBytes = 15 << 10;
+constexpr int kFusedLayersBytes = 576;
 
 // A warp updates a patch of a hidden layer's weights at once.
 constexpr int kPatchSide = 32;
@@ -34,9 +39,9 @@ LOCKSTEP_PORTABLE int bands_in(const MlpLayer& layer) {
 }
 
 struct FusedPlan {
-  int rows;           // A block takes so many at once.
-  int second_buffer;  // This and the next are offsets into the work area.
-  int resident_state;
+  int rows;                                        // A block takes so many at once.
+  int events, logits, second_buffer, buffers_end;  // These are offsets into shared memory.
+  int front_patches;          // So many of the resident ones lie in front of the block's own state.
   int resident_patches;       // The state of the block's first patches stays there between steps.
   int first_part, own_parts;  // Each block has a run of the hidden layers' patches, or bands.
   int bands_at_once;
@@ -57,18 +62,32 @@ struct FusedPlan {
     const MlpShape& shape = job.shape;
     const int turns = divide_up(chunk_rows, blocks * max_rows(job, area_bytes));
     FusedPlan plan{.rows = whole_strips(divide_up(chunk_rows, blocks * turns))};
-    plan.second_buffer = plan.rows * row_bytes(shape, 0);
-    plan.resident_state = plan.second_buffer + plan.rows * row_bytes(shape, 1);
-    if (keeps_state(job.config)) {
-      plan.resident_patches = (area_bytes - plan.resident_state) / kPatchStateBytes;
-    }
+    plan.second_buffer = work_area_start(true) + plan.rows * row_bytes(shape, 0);
+    plan.buffers_end = plan.second_buffer + plan.rows * row_bytes(shape, 1);
     const MlpLayer& last = shape.layers[shape.last()];
     plan.output_tiles = strips_of(last.inputs) * strips_of(last.outputs);
     const int parts = job.config.uses_muon ? bands_before(shape, shape.last()) : patches_of(shape);
     plan.first_part = parts * rank / blocks;
     plan.own_parts = parts * (rank + 1) / blocks - plan.first_part;
     plan.bands_at_once = max_bands(chunk_rows, area_bytes);
+    constexpr int kWord = 4;
+    static_assert(kFusedLayersBytes + kWord * (kMaxPatches + kMaxFusedRows) + kFusedLogitBytes <=
+                  state_start(true));
+    plan.events = kFusedLayersBytes + kWord * plan.own_parts;
+    plan.logits = plan.events + kWord * plan.rows;
+    if (keeps_state(job.config)) {
+      const int front = state_start(true) - plan.logits - kWord * plan.rows * last.outputs;
+      const int behind = work_area_start(true) + area_bytes - plan.buffers_end;
+      plan.front_patches = front / kPatchStateBytes;
+      plan.resident_patches = plan.front_patches + behind / kPatchStateBytes;
+    }
     return plan;
+  }
+
+  // Returns the offset of a resident patch's state.
+  LOCKSTEP_PORTABLE int state_of(int place) const {
+    const int behind = place - front_patches;
+    return (behind < 0 ? state_start(true) : buffers_end) + behind * kPatchStateBytes;
   }
 
   LOCKSTEP_PORTABLE static int patches_of(const MlpShape& shape) {
