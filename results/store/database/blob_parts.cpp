@@ -19,7 +19,7 @@ sqlite::Blob read_all_parts(sqlite::Connection& db, const BlobOwner& owner,
                             const sqlite::Statement& row) {
   const std::string from = " FROM blob_parts WHERE owner = ? AND study_id = ? AND item = ?";
   sqlite::Blob whole = row.blob(0);
-  if (whole.size() != kBlobPartBytes) return whole;
+  if (whole.size() < kBlobPartBytes) return whole;
   whole.reserve(whole.size() + db.integer("SELECT total(length(bytes))" + from, owner.table,
                                           owner.study_id, owner.item));
   sqlite::Statement parts =

@@ -6,7 +6,8 @@
 
 namespace lockstep::results {
 
-constexpr size_t kBlobPartBytes = size_t{16} << 20;
+// An update of any other column writes the first part again, so it is small.
+constexpr size_t kBlobPartBytes = size_t{1} << 20;
 
 struct BlobOwner {
   std::string table;

@@ -177,7 +177,7 @@ TEST(Store, ALargeModelComesBackWholeAsATrialAndAsAResult) {
   Workspace workspace;
   workspace.load_table(
       table("x,y", 30, [](int i) { return fmt::format("{},{}", i * 0.37, i % 2); }));
-  workspace.run({"space={hidden: [2100, 2100], epochs: 1}", "final={seeds: 1}"});
+  workspace.run({"space={hidden: [600, 600], epochs: 1}", "final={seeds: 1}"});
   EXPECT_THAT(workspace.query("SELECT DISTINCT owner FROM blob_parts ORDER BY owner"),
               ElementsAre("models", "results"));
   results::sqlite::Connection db = results::open_for_reading(workspace.path("study.db"));
