@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/system/parallel.hpp"
+
 namespace lockstep::inline base {
 
 // Five bytes would be returned through memory, in parts that the processor is slow to read as one.
@@ -52,7 +54,13 @@ size_t Numbers::count_nan() const {
 std::vector<double> Numbers::doubles(std::vector<double> buffer) const {
   buffer.resize(size());
   std::ranges::copy(wide_, buffer.begin());
-  std::ranges::transform(packed_, buffer.begin(), &Packed::value);
+  constexpr size_t kPart = 1 << 18;
+  const size_t count = packed_.size();
+  in_parallel((count + kPart - 1) / kPart, count * sizeof(double), [&](size_t part) {
+    for (size_t row = part * kPart; row < std::min((part + 1) * kPart, count); ++row) {
+      buffer[row] = packed_[row].value();
+    }
+  });
   return buffer;
 }
 

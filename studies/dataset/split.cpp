@@ -19,28 +19,53 @@ constexpr int kTrainingSide = engine::Folds::kNone;
 constexpr int kValidationSide = -2;
 constexpr int kTestSide = -3;
 
-Sides assign_at_random(std::span<const uint16_t> strata, const FirstRows& originals,
-                       const SplitSpec& spec, kernels::RandomSequence& random) {
-  const auto original_of = [&](size_t row) { return originals.empty() ? row : originals[row]; };
+using StratumRows = std::vector<uint32_t>;
+
+std::vector<StratumRows> originals_by_stratum(std::span<const uint16_t> strata,
+                                              const FirstRows& originals) {
   std::vector<size_t> sizes(strata.empty() ? 0 : std::ranges::max(strata) + 1);
   for (const uint16_t stratum : strata) ++sizes[stratum];
-  std::vector<std::vector<uint32_t>> members(sizes.size());
-  for (size_t stratum = 0; stratum < sizes.size(); ++stratum)
-    members[stratum].reserve(sizes[stratum]);
-  for (size_t row = 0; row < strata.size(); ++row) {
-    if (original_of(row) == row) members[strata[row]].push_back(static_cast<uint32_t>(row));
+  std::vector<StratumRows> members(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) members[i].reserve(sizes[i]);
+  for (uint32_t row = 0; row < strata.size(); ++row) {
+    if (originals.empty() || originals[row] == row) members[strata[row]].push_back(row);
   }
+  return members;
+}
+
+size_t count_of(double fraction, size_t total) {
+  if (fraction <= 0) return 0;
+  return std::max<size_t>(1, std::llround(fraction * static_cast<double>(total)));
+}
+
+// The strata take their draws in turn, whichever thread shuffles them.
+void shuffle_strata(std::span<StratumRows> members, const SplitSpec& spec,
+                    kernels::RandomSequence& random) {
+  constexpr size_t kWorkPerRow = 16;  // in bytes of equivalent work
+  std::vector<kernels::RandomSequence> starts;
+  size_t total = 0;
+  for (StratumRows& rows : members) {
+    starts.push_back(random);
+    random.shuffle(rows, 0);
+    total += rows.size();
+  }
+  in_parallel(members.size(), total * kWorkPerRow, [&](size_t i) {
+    const size_t size = members[i].size();
+    const size_t held_out = count_of(spec.test, size) + count_of(spec.validation, size);
+    starts[i].shuffle(members[i], spec.folds > 0 ? size : held_out);
+  });
+}
+
+Sides assign_at_random(std::span<const uint16_t> strata, const FirstRows& originals,
+                       const SplitSpec& spec, kernels::RandomSequence& random) {
+  std::vector<StratumRows> members = originals_by_stratum(strata, originals);
+  shuffle_strata(members, spec, random);
   Sides sides(strata.size(), kTrainingSide);
   int next_fold = 0;
-  for (std::vector<uint32_t>& rows : members) {
-    const auto total = static_cast<double>(rows.size());
-    const auto count_of = [&](double fraction) {
-      return fraction > 0 ? std::max<size_t>(1, std::llround(fraction * total)) : 0;
-    };
-    random.shuffle(rows,
-                   spec.folds > 0 ? rows.size() : count_of(spec.test) + count_of(spec.validation));
-    const auto assign = [&](double fraction, size_t held_back, int to) {
-      for (size_t count = count_of(fraction); count > 0 && rows.size() > held_back; --count) {
+  for (StratumRows& rows : members) {
+    const auto assign = [&, total = rows.size()](double fraction, size_t held_back, int to) {
+      for (size_t count = count_of(fraction, total); count > 0 && rows.size() > held_back;
+           --count) {
         sides[rows.back()] = to;
         rows.pop_back();
       }
@@ -52,7 +77,9 @@ Sides assign_at_random(std::span<const uint16_t> strata, const FirstRows& origin
       sides[rows[i]] = std::exchange(next_fold, (next_fold + 1) % spec.folds);
     }
   }
-  for (size_t row = 0; row < sides.size(); ++row) sides[row] = sides[original_of(row)];
+  for (size_t row = 0; row < sides.size() && !originals.empty(); ++row) {
+    sides[row] = sides[originals[row]];
+  }
   return sides;
 }
 

@@ -167,22 +167,17 @@ Json final_fit_json(const Study& study) {
 Json events_json(const Study& study) {
   const engine::Events& events = study.events;
   const std::vector<Column>& columns = events.train.features.columns;
-  std::string hash;
+  auto hash = std::async(side_work(), [&] { return events.hash(); });
   std::vector<Json> features(columns.size());
-  in_parallel(1 + columns.size(), columns.size() * events.train.size() * sizeof(double),
-              [&](size_t i) {
-                if (i == 0) {
-                  hash = events.hash();
-                } else {
-                  features[i - 1] = feature_json(columns[i - 1], study.file.types);
-                }
-              });
-  Json json{{"hash", hash},
+  in_parallel(columns.size(), columns.size() * events.train.size() * sizeof(double),
+              [&](size_t i) { features[i] = feature_json(columns[i], study.file.types); });
+  Json json{{"hash", nullptr},
             {"file_columns", study.file.columns},
             {"train", sample_json(events.train, events.target)},
             {"validation", sample_json(events.validation, events.target)},
             {"test", sample_json(events.test, events.target)},
             {"warnings", study.warnings}};
+  json["hash"] = hash.get();
   if (study.file.has_decimal_comma) json["has_decimal_comma"] = true;
   if (!features.empty()) json["training_features"] = std::move(features);
   return json;
