@@ -1,7 +1,8 @@
 // A block finds the gradient of some bands of a fused layer's weights, and updates Muon's momentum.
 //
 // Mapping: the bands' deltas lie in shared memory. A warp keeps a strip of values in its registers,
-//          and its warpgroup multiplies those with one band after another.
+//          and its warpgroup multiplies those with one band after another. A quad is the four
+//          strips of a warpgroup.
 #pragma once
 
 #include "kernels/cuda/mlp/layerwise/fused/layer.cuh"
@@ -71,8 +72,8 @@ class ValueTiles {
     const int strip = quad * kWarpgroupWarps + warp_index() % kWarpgroupWarps;
     const Fragment* from = layer.values.at(lesser(strip, 2 * layer.down - 1), first);
     unrolled<kPairs>([&](int i) {
-      if (i < pairs_)
-        unrolled<2>([&](int n) { tiles_[i][n] = load_streaming(from + (2 * i + n) * kWarpSize); });
+      if (i >= pairs_) return;
+      unrolled<2>([&](int n) { tiles_[i][n] = load_streaming(from + (2 * i + n) * kWarpSize); });
     });
   }
 
@@ -112,8 +113,9 @@ class MomentumStrips {
   __device__ __forceinline__ void apply() const {
     const FusedLayer& layer = FusedLayer::at(layer_);
     unrolled<kStrips>([&](int i) {
-      if (first_.top >= layer.down * kPatchSide || strip(i).left >= layer.across * kPatchSide)
+      if (first_.top >= layer.down * kPatchSide || strip(i).left >= layer.across * kPatchSide) {
         return;
+      }
       Update(layer_).apply(strip(i), cells_of_tiles(sums + 2 * i), fetched_[i]);
     });
   }

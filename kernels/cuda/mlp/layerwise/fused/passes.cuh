@@ -330,7 +330,7 @@ __device__ __noinline__ inline bool begin_rows(bool is_first) {
   return true;
 }
 
-// It holds nothing across its calls, which would spill it.
+// It holds no value across its calls, since each would be spilled.
 __device__ __forceinline__ void run_passes() {
   const State<Half>& state = State<Half>::own();
   begin_rows(true);

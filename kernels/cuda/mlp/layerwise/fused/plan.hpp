@@ -2,9 +2,8 @@
 // some rows from the first layer to the last and back, in two buffers of its work area. No result
 // depends on the plan.
 //
-// Layout: shared memory starts with the layers, the block's patches, and its rows' events and
-// logits.
-//         What these and the buffers leave keeps the optimiser's state.
+// Layout: shared memory starts with the layers and the block's patches, events and logits. What
+//         these and the buffers leave keeps the optimiser's state.
 #pragma once
 
 #include "kernels/cuda/mlp/layerwise/layout.hpp"

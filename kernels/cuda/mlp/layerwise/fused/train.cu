@@ -20,8 +20,8 @@ __device__ __noinline__ void cast_all_weights() {
 
 __device__ __noinline__ void update_beside_muon() { update_beside_hidden_layers(); }
 
-// The last layer's momentum is still in the L2 cache, and the next step needs the first layer
-// first.
+// The rounds go from the last layer, which is still in the L2 cache, to the one that is next
+// needed.
 __device__ __forceinline__ void update_by_muon() {
   State<Half>& state = State<Half>::own();
   update_beside_muon();
